@@ -1,0 +1,1 @@
+"""The `ranslice` command. Commands import the library only when they run."""

@@ -1,0 +1,1 @@
+"""Cell workers and parallel jobs on Ray."""

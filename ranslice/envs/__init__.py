@@ -1,0 +1,1 @@
+"""The network simulator and its PettingZoo and Gymnasium faces."""

@@ -1,0 +1,83 @@
+"""What a management system reports about one slot: all that a learned policy may see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ranslice.arrays import Array, Floats
+
+INFO_FIELDS = (
+    "users",
+    "throughput_mbps",
+    "delay_ms",
+    "load",
+    "cqi",
+    "required_mbps",
+    "required_delay_ms",
+    "share",
+    "active",
+)
+FIELDS = (*INFO_FIELDS, "neighbour_load")
+USERS, THROUGHPUT, DELAY, LOAD, CQI, REQUIRED_RATE, REQUIRED_DELAY, SHARE, ACTIVE, MESSAGE = range(
+    len(FIELDS)
+)
+
+
+class _Field:
+    def __init__(self, index: int) -> None:
+        self._index = index
+
+    def __get__(self, kpis: "Kpis", owner: type) -> Floats:
+        return kpis.table[self._index]
+
+
+@dataclass(frozen=True, slots=True)
+class Kpis:
+    """One slot's KPIs. Each named field is a `[cell, slice]` view of `table`.
+
+    A slice without users reports zero throughput, delay, load and CQI.
+    """
+
+    table: Floats
+    """`[field, cell, slice]`, in the order of `FIELDS`."""
+    slot: int
+    """The slot's number in its episode; 0 is the warm-up slot."""
+
+    users = _Field(USERS)  # mean number of active users
+    throughput_mbps = _Field(THROUGHPUT)  # mean per user
+    delay_ms = _Field(DELAY)  # mean per packet
+    load = _Field(LOAD)  # the part of the cell's resources that the slice used
+    cqi = _Field(CQI)  # mean over users, 0 to 15
+    required_mbps = _Field(REQUIRED_RATE)
+    required_delay_ms = _Field(REQUIRED_DELAY)
+    share = _Field(SHARE)  # the budget that was applied
+    active = _Field(ACTIVE)  # 1 where the slice is deployed in a cell that is on, else 0
+    neighbour_load = _Field(MESSAGE)  # the neighbours' mean load (thesis Eq. 6.8)
+
+    def of_cells(self, cells: Array | slice) -> "Kpis":
+        """The KPIs of some cells only."""
+        return Kpis(self.table[:, cells], self.slot)
+
+    def throughput_satisfaction(self) -> Floats:
+        """Throughput over its requirement, uncapped; 1 for an empty slice."""
+        return self._ratio(self.throughput_mbps, self.required_mbps)
+
+    def delay_satisfaction(self) -> Floats:
+        """The delay requirement over the delay, uncapped; 1 for an empty slice."""
+        return self._ratio(self.required_delay_ms, self.delay_ms)
+
+    def satisfaction(self) -> Floats:
+        """The lesser of the two satisfactions, uncapped."""
+        return np.minimum(self.throughput_satisfaction(), self.delay_satisfaction())
+
+    def need(self) -> Floats:
+        """The share that would have met the rate: load over throughput satisfaction, at most 1.
+
+        A slice that had users and served nothing is taken to need the whole cell.
+        """
+        served = self.throughput_satisfaction()
+        need = np.divide(self.load, served, out=np.ones_like(served), where=served > 0)
+        return np.minimum(need, 1.0)
+
+    def _ratio(self, top: Floats, bottom: Floats) -> Floats:
+        return np.divide(top, bottom, out=np.ones_like(top), where=(self.users > 0) & (bottom > 0))

@@ -1,0 +1,1 @@
+"""Networks, learning rules, estimators and baselines."""

@@ -1,0 +1,74 @@
+"""Random numbers keyed by seed, purpose, row and step.
+
+A draw is a hash of its key (SplitMix64), so there is no generator state to save, and a cell's
+numbers do not depend on which other cells share its process.
+"""
+
+import math
+import zlib
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@njit(cache=True, inline="always")
+def fold(key: np.uint64, number: int) -> np.uint64:
+    """The key of the `number`-th branch of `key`. Its 64 bits are uniformly random."""
+    bits = np.uint64(key) + (np.uint64(np.int64(number)) + np.uint64(1)) * _GOLDEN
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@njit(cache=True, inline="always")
+def uniform_at(key: np.uint64, number: int) -> float:
+    """The `number`-th draw of `key`, strictly between 0 and 1 in single precision too."""
+    return (np.int32(fold(key, number) >> np.uint64(41)) + 0.5) / 2.0**23  # type: ignore[return-value]
+
+
+def root_key(seed: int, purpose: str) -> np.uint64:
+    """The key from which all of one purpose's draws branch."""
+    return np.uint64(fold(np.uint64(fold(np.uint64(0), seed)), zlib.crc32(purpose.encode())))
+
+
+@njit(cache=True)
+def _uniform(key: np.uint64, rows: NDArray[np.int64], step: int, out: NDArray[np.float32]) -> None:
+    for row in range(len(rows)):
+        branch = fold(fold(key, rows[row]), step)
+        for index in range(out.shape[1]):
+            out[row, index] = uniform_at(branch, index)
+
+
+@njit(cache=True)
+def _normal(key: np.uint64, rows: NDArray[np.int64], step: int, out: NDArray[np.float32]) -> None:
+    for row in range(len(rows)):
+        branch = fold(fold(key, rows[row]), step)
+        for index in range(0, out.shape[1], 2):
+            radius = math.sqrt(np.float32(-2) * math.log(np.float32(uniform_at(branch, index))))
+            angle = np.float32(math.tau * uniform_at(branch, index + 1))
+            out[row, index] = radius * math.cos(angle)
+            if index + 1 < out.shape[1]:
+                out[row, index + 1] = radius * math.sin(angle)
+
+
+class Stream:
+    """One purpose's random numbers for some rows (cells). Results are `[row, *shape]`."""
+
+    def __init__(self, seed: int, purpose: str, rows: ArrayLike = (0,)) -> None:
+        self._key = root_key(seed, purpose)
+        self._rows = np.ascontiguousarray(rows, dtype=np.int64)
+
+    def uniform(self, step: int, *shape: int) -> NDArray[np.float32]:
+        """Draws strictly between 0 and 1."""
+        out = np.empty((len(self._rows), math.prod(shape)), np.float32)
+        _uniform(self._key, self._rows, step, out)
+        return out.reshape(len(out), *shape)
+
+    def normal(self, step: int, *shape: int) -> NDArray[np.float32]:
+        """Standard normal draws."""
+        out = np.empty((len(self._rows), math.prod(shape)), np.float32)
+        _normal(self._key, self._rows, step, out)
+        return out.reshape(len(out), *shape)

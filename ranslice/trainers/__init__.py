@@ -1,0 +1,1 @@
+"""The rollout loop, replay, exploration, evaluation and run folders."""

@@ -1,0 +1,1 @@
+"""Moving what one policy has learnt to others."""
