@@ -28,6 +28,9 @@ def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
         return build_app()(arguments, prog_name="ranslice", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        print(error.format_message(), file=sys.stderr)  # type: ignore[attr-defined]
+        return 2
     except (RansliceError, OSError) as error:
         print("error:", *str(error).splitlines(), file=sys.stderr)
         return 1
