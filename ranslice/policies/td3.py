@@ -1,0 +1,187 @@
+"""TD3 (Fujimoto, van Hoof and Meger, 2018) with an actor whose outputs are shares.
+
+Equation numbers are those of Hu, *Network Slicing with Reinforcement Learning and Transfer
+Learning* (2024), section 6.3.2.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from ranslice.arrays import Array, State
+from ranslice.errors import InputError
+from ranslice.policies.batch import Batch
+from ranslice.policies.stacked import StackedMLP, backend
+from ranslice.settings import Settings
+from ranslice.streams import Stream
+
+
+class TD3Settings(Settings):
+    """The networks and the update of TD3."""
+
+    actor_hidden: tuple[PositiveInt, ...] = (48, 24)
+    """Widths of the actor's hidden layers."""
+    critic_hidden: tuple[PositiveInt, ...] = (64, 24)
+    """Widths of each critic's hidden layers."""
+    actor_learning_rate: PositiveFloat = 5e-4
+    """Adam's step size for the actor."""
+    critic_learning_rate: PositiveFloat = 1e-3
+    """Adam's step size for the critics."""
+    discount: float = Field(0.1, ge=0, lt=1)
+    """Weight of the next slot's value."""
+    tau: float = Field(0.005, gt=0, le=1)
+    """Fraction of the way that the target networks move at each delayed update."""
+    target_noise: NonNegativeFloat = 0.2
+    """Standard deviation of the noise on the target actor's logits."""
+    noise_clip: NonNegativeFloat = 0.5
+    """Largest size of that noise."""
+    policy_delay: PositiveInt = 2
+    """Critic updates for each update of the actor and the targets."""
+    batch_size: PositiveInt = 32
+    """Transitions per agent in an update."""
+    logit_penalty: NonNegativeFloat = 0.0
+    """Weight of the sum of squared logits in the actor's loss. It keeps shares off the corners."""
+
+
+class Losses(NamedTuple):
+    """What an update saw before its steps. The means are worked out only when read."""
+
+    errors: tuple[Tensor, ...]
+    """Each critic's temporal-difference errors, `[agent, batch, 1]`."""
+    values: Tensor | None
+    """The first critic's values of the actor's actions, if the actor was updated."""
+
+    @property
+    def critic(self) -> Tensor:
+        """Mean squared error over the batch and both critics, `[agent]`."""
+        return torch.cat(self.errors, dim=-1).square().mean((1, 2))
+
+    @property
+    def actor(self) -> Tensor | None:
+        """The mean value that the actor climbs, `[agent]`; None if it was not updated."""
+        return None if self.values is None else self.values.mean((1, 2))
+
+
+class TD3:
+    """Independent TD3 agents, all updated by one call.
+
+    `agents` are the ids that key each row's random numbers. The outputs are split evenly into
+    `groups`, each with a softmax of its own, or else each output passes through a sigmoid.
+    """
+
+    def __init__(
+        self,
+        *,
+        agents: Sequence[int],
+        inputs: int,
+        outputs: int,
+        groups: int = 1,
+        squash: Literal["softmax", "sigmoid"] = "softmax",
+        settings: TD3Settings,
+        seed: int,
+        device: str = "cpu",
+    ) -> None:
+        if groups < 1 or outputs % groups:
+            raise InputError(f"groups: {outputs} outputs do not split into {groups} equal groups")
+        self.inputs, self.outputs, self.groups, self.squash = inputs, outputs, groups, squash
+        self.settings = settings
+        self.device = device
+        self.updates = 0
+
+        def network(name: str, sizes: Sequence[int], rate: float) -> StackedMLP:
+            return backend(device)(
+                agents=agents, sizes=sizes, learning_rate=rate, seed=seed, name=name, device=device
+            )
+
+        actor_sizes = (inputs, *settings.actor_hidden, outputs)
+        critic_sizes = (inputs + outputs, *settings.critic_hidden, 1)
+        self.actor = network("actor", actor_sizes, settings.actor_learning_rate)
+        self.critics = (
+            network("critic_1", critic_sizes, settings.critic_learning_rate),
+            network("critic_2", critic_sizes, settings.critic_learning_rate),
+        )
+        self.networks = (self.actor, *self.critics)
+        self._noise = Stream(seed, "target noise", agents)
+
+    def act(self, observation: Array, noise: Array | None = None) -> Array:
+        """Actions `[agent, batch, output]` for `[agent, batch, input]`. `noise` shifts logits."""
+        logits = self.actor.predict(self._tensor(observation))
+        if noise is not None:
+            logits += self._tensor(noise)
+        return self._squash(logits).cpu().numpy()
+
+    def update(self, batch: Batch, *, actor: bool = True) -> Losses:
+        """Update the critics and, every `policy_delay` calls, the actor and the targets.
+
+        With `actor=False` the actor is left alone, as when warming up the critics.
+        """
+        self.updates += 1
+        errors = self._update_critics(batch)
+        values = None
+        if self.updates % self.settings.policy_delay == 0:
+            if actor:
+                values = self._update_actor(batch.observation)
+            for network in self.networks:
+                network.update_target(self.settings.tau)  # Eq. 6.14
+        return Losses(errors, values)
+
+    def _update_critics(self, batch: Batch) -> tuple[Tensor, ...]:
+        observation, action, reward, following = batch
+        settings, size = self.settings, reward.shape[1]
+
+        # Eq. 6.10, with the noise before the squashing so that the action stays feasible.
+        noise = settings.target_noise * self._noise.normal(self.updates, size, self.outputs)
+        logits = self.actor.predict(following, target=True)
+        logits += self._tensor(noise.clip(-settings.noise_clip, settings.noise_clip))
+        next_action = self._squash(logits)
+
+        # Eq. 6.11: y = r + discount * min(Q1', Q2').
+        next_values = (q.predict(following, next_action, target=True) for q in self.critics)
+        target = reward[..., None] + settings.discount * torch.minimum(*next_values)
+
+        # Eq. 6.12: each critic descends mean((Q - y)^2).
+        errors = []
+        for critic in self.critics:
+            errors.append(critic.forward(observation, action) - target)
+            critic.step(errors[-1] * (2 / size))
+        return tuple(errors)
+
+    def _update_actor(self, observation: Tensor) -> Tensor:
+        # Eq. 6.13: the actor descends mean(logit_penalty * |logits|^2 - Q1(s, actor(s))).
+        critic, size = self.critics[0], observation.shape[1]
+        logits = self.actor.forward(observation)
+        action = self._squash(logits)
+        values = critic.forward(observation, action)
+        d_action = critic.backward(torch.full_like(values, -1 / size))[..., self.inputs :]
+        d_logits = self._squash_backward(action, d_action)
+        if self.settings.logit_penalty:
+            d_logits += logits * (2 * self.settings.logit_penalty / size)
+        self.actor.step(d_logits)
+        return values
+
+    def _squash(self, logits: Tensor) -> Tensor:
+        if self.squash == "sigmoid":
+            return logits.sigmoid()
+        return logits.unflatten(-1, (self.groups, -1)).softmax(-1).flatten(-2)
+
+    def _squash_backward(self, action: Tensor, d_action: Tensor) -> Tensor:
+        """The gradient with respect to the logits that gave `action`."""
+        if self.squash == "sigmoid":
+            return d_action * action * (1 - action)
+        action, d_action = (part.unflatten(-1, (self.groups, -1)) for part in (action, d_action))
+        return (action * (d_action - (action * d_action).sum(-1, keepdim=True))).flatten(-2)
+
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    def state_dict(self) -> State:
+        """`actor`, `critic_1` and `critic_2` as `StackedMLP` saves them, and `updates`."""
+        return {"updates": self.updates} | {net.name: net.state_dict() for net in self.networks}
+
+    def load_state_dict(self, state: State) -> None:
+        for network in self.networks:
+            network.load_state_dict(state[network.name])
+        self.updates = state["updates"]
