@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from ranslice.arrays import Array, Floats
 
@@ -60,11 +61,11 @@ class Kpis:
 
     def throughput_satisfaction(self) -> Floats:
         """Throughput over its requirement, uncapped; 1 for an empty slice."""
-        return self._ratio(self.throughput_mbps, self.required_mbps)
+        return _ratio(self.table, THROUGHPUT, REQUIRED_RATE)
 
     def delay_satisfaction(self) -> Floats:
         """The delay requirement over the delay, uncapped; 1 for an empty slice."""
-        return self._ratio(self.required_delay_ms, self.delay_ms)
+        return _ratio(self.table, REQUIRED_DELAY, DELAY)
 
     def satisfaction(self) -> Floats:
         """The lesser of the two satisfactions, uncapped."""
@@ -79,5 +80,11 @@ class Kpis:
         need = np.divide(self.load, served, out=np.ones_like(served), where=served > 0)
         return np.minimum(need, 1.0)
 
-    def _ratio(self, top: Floats, bottom: Floats) -> Floats:
-        return np.divide(top, bottom, out=np.ones_like(top), where=(self.users > 0) & (bottom > 0))
+
+@njit(cache=True)
+def _ratio(table: Floats, top: int, bottom: int) -> Floats:
+    ratio = np.ones(table.shape[1:])
+    for cell, index in np.ndindex(ratio.shape):
+        if table[USERS, cell, index] > 0 and table[bottom, cell, index] > 0:
+            ratio[cell, index] = table[top, cell, index] / table[bottom, cell, index]
+    return ratio

@@ -1,0 +1,77 @@
+"""The interface between a simulator and everything that drives one."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from ranslice.arrays import Floats, State
+from ranslice.envs.kpis import Kpis
+from ranslice.errors import InputError
+
+
+class Demand(NamedTuple):
+    """What users will ask for in the coming slot, each `[cell, slice]`."""
+
+    users: Floats
+    packets: Floats
+    mbps: Floats
+
+
+class World(Protocol):
+    """A simulator. Shares are `[cell, slice]`; an episode is slots 1 to the scenario's horizon."""
+
+    cell_names: tuple[str, ...]
+    slice_names: tuple[str, ...]
+
+    def reset(self, seed: int | None = None) -> Kpis:
+        """Start the seed's first episode, or without one the next. Returns the warm-up slot."""
+        ...
+
+    def step(self, shares: ArrayLike) -> Kpis:
+        """Simulate the coming slot."""
+        ...
+
+    def peek(self, shares: ArrayLike) -> Kpis:
+        """What `step` would return. Changes nothing."""
+        ...
+
+    def coming_demand(self) -> Demand:
+        """The coming slot's true demand, which only baselines and guided exploration may see."""
+        ...
+
+    def reward(self, kpis: Kpis) -> Floats:
+        """Each cell's reward for a slot."""
+        ...
+
+    def state_dict(self) -> State: ...
+
+    def load_state_dict(self, state: State) -> None: ...
+
+
+def applied_shares(shares: ArrayLike, world: World) -> Floats:
+    """Check `shares` and return a copy in which each cell's sum is scaled down to at most 1."""
+    applied = np.array(shares, dtype=np.float64, order="C")
+    shape = (len(world.cell_names), len(world.slice_names))
+    if applied.shape != shape:
+        raise InputError(f"shares must have the shape {shape} (cells, slices), not {applied.shape}")
+    bad = _scale_down(applied)
+    if bad >= 0:
+        raise InputError(
+            f"cell_{bad}: shares must be finite and not negative, got {applied[bad].tolist()}"
+        )
+    return applied
+
+
+@njit(cache=True)
+def _scale_down(shares: Floats) -> int:
+    """Scale in place. Returns the first cell whose shares are unusable, or -1."""
+    for cell in range(len(shares)):
+        total = shares[cell].sum()
+        if not (total < np.inf and shares[cell].min() >= 0):
+            return cell
+        if total > 1:
+            for index in range(shares.shape[1]):
+                shares[cell, index] /= total
+    return -1
