@@ -1,5 +1,7 @@
 """Many agents' networks on one leading axis, trained by one call and independent of each other."""
 
+import torch
+
 from ranslice.policies.stacked.network import StackedMLP
 from ranslice.policies.stacked.torch_backend import TorchMLP
 
@@ -8,4 +10,8 @@ __all__ = ["StackedMLP", "backend"]
 
 def backend(device: str) -> type[StackedMLP]:
     """The fastest implementation for a torch `device`."""
-    return TorchMLP
+    if torch.device(device).type != "cpu":
+        return TorchMLP
+    from ranslice.policies.stacked.numba_backend import NumbaMLP  # Importing it compiles it.
+
+    return NumbaMLP

@@ -3,7 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,6 +50,8 @@ class StackedMLP(ABC):
         device: str = "cpu",
     ) -> None:
         """`sizes` runs from inputs to outputs. `seed`, `name` and an agent's id fix its weights."""
+        self.agents = tuple(agents)
+        self.device = device
         self.sizes = tuple(sizes)
         self.layers = len(sizes) - 1
         self.learning_rate = learning_rate
@@ -71,11 +75,11 @@ class StackedMLP(ABC):
         self._target.copy_(self._online)
 
     @abstractmethod
-    def forward(self, *x: Tensor) -> Tensor:
-        """The outputs for the inputs `x`, side by side. Remembered for `backward` and `step`."""
+    def forward(self, x: Tensor, more: Tensor | None = None) -> Tensor:
+        """The outputs for `x` with `more` appended. Remembered for `backward` and `step`."""
 
     @abstractmethod
-    def predict(self, *x: Tensor, target: bool = False) -> Tensor:
+    def predict(self, x: Tensor, more: Tensor | None = None, *, target: bool = False) -> Tensor:
         """Like `forward`, but not remembered, and optionally by the target copy."""
 
     @abstractmethod
@@ -86,9 +90,9 @@ class StackedMLP(ABC):
     def step(self, dy: Tensor) -> None:
         """Propagate `dy` back through the last `forward`, and take one Adam step downhill."""
 
+    @abstractmethod
     def update_target(self, tau: float = 1.0) -> None:
         """Move the target copy the fraction `tau` of the way to the learning weights."""
-        self._target.lerp_(self._online, tau)
 
     @property
     def frozen_layers(self) -> int:
@@ -130,6 +134,15 @@ class StackedMLP(ABC):
         self.frozen_layers = state["frozen_layers"]
         for _, view, saved in copies:
             view.copy_(torch.tensor(saved))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copying the attributes one by one would cut the views loose from their storage.
+        names = ("agents", "sizes", "learning_rate", "name", "device")
+        options = {name: getattr(self, name) for name in names}
+        return partial(type(self), seed=0, **options), (), self.state_dict()
+
+    def __setstate__(self, state: State) -> None:
+        self.load_state_dict(state)
 
     def _matrix(self, flat: Tensor, layer: int) -> Tensor:
         """A view `[agent, out, in + 1]` of one layer of `flat [agent, parameter]`."""

@@ -12,12 +12,12 @@ class TorchMLP(StackedMLP):
     _inputs: list[Tensor]
     """What entered each layer in the last `forward`."""
 
-    def forward(self, *x: Tensor) -> Tensor:
-        *self._inputs, y = self._activations(self._online, x)
+    def forward(self, x: Tensor, more: Tensor | None = None) -> Tensor:
+        *self._inputs, y = self._activations(self._online, x, more)
         return y
 
-    def predict(self, *x: Tensor, target: bool = False) -> Tensor:
-        return self._activations(self._target if target else self._online, x)[-1]
+    def predict(self, x: Tensor, more: Tensor | None = None, *, target: bool = False) -> Tensor:
+        return self._activations(self._target if target else self._online, x, more)[-1]
 
     def backward(self, dy: Tensor) -> Tensor:
         for layer in reversed(range(self.layers)):
@@ -31,8 +31,11 @@ class TorchMLP(StackedMLP):
                 dy = self._through(layer, dy)
             self._adam(layer, gradient)
 
-    def _activations(self, flat: Tensor, x: tuple[Tensor, ...]) -> list[Tensor]:
-        activations = [torch.cat(x, dim=-1)]
+    def update_target(self, tau: float = 1.0) -> None:
+        self._target.lerp_(self._online, tau)
+
+    def _activations(self, flat: Tensor, x: Tensor, more: Tensor | None) -> list[Tensor]:
+        activations = [torch.cat([x] if more is None else [x, more], dim=-1)]
         for layer in range(self.layers):
             matrix = self._matrix(flat, layer).mT  # [agent, in + 1, out]
             y = torch.baddbmm(matrix[:, -1:], activations[-1], matrix[:, :-1])
