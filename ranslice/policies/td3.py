@@ -7,6 +7,7 @@ Learning* (2024), section 6.3.2.
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -111,7 +112,7 @@ class TD3:
         logits = self.actor.predict(self._tensor(observation))
         if noise is not None:
             logits += self._tensor(noise)
-        return self._squash(logits).cpu().numpy()
+        return np.ascontiguousarray(self._squash(logits).cpu().numpy())
 
     def update(self, batch: Batch, *, actor: bool = True) -> Losses:
         """Update the critics and, every `policy_delay` calls, the actor and the targets.
@@ -133,14 +134,14 @@ class TD3:
         settings, size = self.settings, reward.shape[1]
 
         # Eq. 6.10, with the noise before the squashing so that the action stays feasible.
-        noise = settings.target_noise * self._noise.normal(self.updates, size, self.outputs)
+        noise = settings.target_noise * self._noise.normal(self.updates, self.outputs, size)
         logits = self.actor.predict(following, target=True)
-        logits += self._tensor(noise.clip(-settings.noise_clip, settings.noise_clip))
+        logits += self._tensor(noise).clamp_(-settings.noise_clip, settings.noise_clip).mT
         next_action = self._squash(logits)
 
         # Eq. 6.11: y = r + discount * min(Q1', Q2').
         next_values = (q.predict(following, next_action, target=True) for q in self.critics)
-        target = reward[..., None] + settings.discount * torch.minimum(*next_values)
+        target = reward.unsqueeze(-1) + torch.minimum(*next_values) * settings.discount
 
         # Eq. 6.12: each critic descends mean((Q - y)^2).
         errors = []
@@ -155,7 +156,7 @@ class TD3:
         logits = self.actor.forward(observation)
         action = self._squash(logits)
         values = critic.forward(observation, action)
-        d_action = critic.backward(torch.full_like(values, -1 / size))[..., self.inputs :]
+        d_action = critic.backward(torch.full_like(values, -1 / size), start=self.inputs)
         d_logits = self._squash_backward(action, d_action)
         if self.settings.logit_penalty:
             d_logits += logits * (2 * self.settings.logit_penalty / size)
@@ -165,17 +166,22 @@ class TD3:
     def _squash(self, logits: Tensor) -> Tensor:
         if self.squash == "sigmoid":
             return logits.sigmoid()
-        return logits.unflatten(-1, (self.groups, -1)).softmax(-1).flatten(-2)
+        return self._grouped(logits).softmax(2).flatten(1, 2).mT
 
     def _squash_backward(self, action: Tensor, d_action: Tensor) -> Tensor:
         """The gradient with respect to the logits that gave `action`."""
         if self.squash == "sigmoid":
             return d_action * action * (1 - action)
-        action, d_action = (part.unflatten(-1, (self.groups, -1)) for part in (action, d_action))
-        return (action * (d_action - (action * d_action).sum(-1, keepdim=True))).flatten(-2)
+        action, d_action = self._grouped(action), self._grouped(d_action)
+        return (action * (d_action - (action * d_action).sum(2, keepdim=True))).flatten(1, 2).mT
+
+    def _grouped(self, outputs: Tensor) -> Tensor:
+        """A view `[agent, group, share, batch]`. A softmax along a short last axis is slow."""
+        agents, batch, width = outputs.shape
+        return outputs.mT.view(agents, self.groups, width // self.groups, batch)
 
     def _tensor(self, values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.device)
+        return torch.from_numpy(np.array(values, np.float32)).to(self.device)
 
     def state_dict(self) -> State:
         """`actor`, `critic_1` and `critic_2` as `StackedMLP` saves them, and `updates`."""

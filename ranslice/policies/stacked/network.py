@@ -27,6 +27,16 @@ def padded(size: int) -> int:
     return -(-size // PADDING) * PADDING
 
 
+def zeros(*shape: int) -> Array:
+    """Float32 zeros that start on a cache line, and whose memory is claimed only once written.
+
+    They are NumPy's because it asks for huge pages, which large stacks need and torch does not.
+    """
+    spare = np.zeros(math.prod(shape) + PADDING, np.float32)
+    start = -spare.ctypes.data // spare.itemsize % PADDING
+    return spare[start : start + math.prod(shape)].reshape(shape)
+
+
 class StackedMLP(ABC):
     """One ReLU perceptron per agent, each with its own target copy and Adam optimiser.
 
@@ -62,7 +72,7 @@ class StackedMLP(ABC):
         # by zeros. An agent's layers lie end to end.
         self._shapes = [(outputs, padded(inputs + 1)) for inputs, outputs in pairwise(sizes)]
         self._offsets = np.cumsum([0, *map(math.prod, self._shapes)])
-        storage = torch.zeros(4, len(agents), int(self._offsets[-1]), device=device)
+        storage = torch.from_numpy(zeros(4, len(agents), self._offsets[-1])).to(device)
         self._storage = storage  # [copy, agent, parameter]
         self._online, self._target, self._first_moment, self._second_moment = storage
         self._steps = torch.zeros(len(agents), self.layers, dtype=torch.int64, device=device)
@@ -83,8 +93,8 @@ class StackedMLP(ABC):
         """Like `forward`, but not remembered, and optionally by the target copy."""
 
     @abstractmethod
-    def backward(self, dy: Tensor) -> Tensor:
-        """The gradient with respect to the inputs of the last `forward`. Changes nothing."""
+    def backward(self, dy: Tensor, *, start: int = 0) -> Tensor:
+        """The gradient at the last `forward`'s inputs, from `start` on. No weight changes."""
 
     @abstractmethod
     def step(self, dy: Tensor) -> None:

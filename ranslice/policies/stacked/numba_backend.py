@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ranslice.arrays import Array
 from ranslice.errors import InputError
-from ranslice.policies.stacked.network import BETA_1, BETA_2, EPSILON, StackedMLP, padded
+from ranslice.policies.stacked.network import BETA_1, BETA_2, EPSILON, StackedMLP, padded, zeros
 from ranslice.policies.stacked.simd import GATED, LINEAR, RELU, Matrix, matmul, transpose
 
 _Flat = types.float32[::1]
@@ -66,16 +66,20 @@ def _propagate(
     for layer in range(len(sizes) - 2, lowest - 1, -1):
         out = deltas[starts[layer] : starts[layer] + sizes[layer]]
         matrix, above = _layer(weights, layout, layer), deltas[starts[layer + 1] :]
-        matmul(out, matrix.T, above, GATED if layer else LINEAR, units[starts[layer] :])
+        matmul(out, matrix.T, above, GATED, units[starts[layer] :])
 
 
 @njit(types.void(_Parameters, _Table, _Stack, Matrix, _Stack, _Stack), cache=True)
 def _backward(
     weights: Array, layout: Array, units: Array, deltas: Array, dy: Array, dx: Array
 ) -> None:
+    """Fill `dx`, which may cover only the last inputs."""
+    inputs, (_, batch, wanted) = layout[0, 0], dx.shape
     for agent in range(len(weights)):
-        _propagate(weights[agent], layout, units[agent], dy[agent], deltas, 0)
-        transpose(dx[agent], deltas[: dx.shape[2], : dx.shape[1]])
+        _propagate(weights[agent], layout, units[agent], dy[agent], deltas, 1)
+        matrix, out = _layer(weights[agent], layout, 0).T[inputs - wanted :], deltas[:wanted]
+        matmul(out, matrix, deltas[layout[1, 1] :], LINEAR, out)
+        transpose(dx[agent], out[:, :batch])
 
 
 @njit(
@@ -144,9 +148,9 @@ def _follow(target: Array, weights: Array, tau: float) -> None:
             target[agent, i] = weights[agent, i] + keep * (target[agent, i] - weights[agent, i])
 
 
-def _zeros(*shape: int) -> Array:
-    """Zeros that start on a cache line, as torch's do and NumPy's need not."""
-    return torch.zeros(shape, dtype=torch.float32).numpy()
+def _result(agents: int, batch: int, features: int) -> Array:
+    """An empty `[agent, batch, feature]` laid out along the batch, like the activations."""
+    return np.empty((agents, features, batch), np.float32).swapaxes(1, 2)
 
 
 class _Workspace:
@@ -156,10 +160,10 @@ class _Workspace:
         sizes, starts, _ = layout
         self.batch = batch
         units, ones = starts[-1] + sizes[-1], (starts + sizes)[:-1]
-        self.units = _zeros(matrices, units, padded(batch))
+        self.units = zeros(matrices, units, padded(batch))
         self.units[:, ones] = 1
-        self.deltas = _zeros(units, padded(batch))
-        self.samples = _zeros(batch, starts[-1])  # an agent's units, transposed
+        self.deltas = zeros(units, padded(batch))
+        self.samples = zeros(batch, starts[-1])  # an agent's units, transposed
         self.samples[:, ones] = 1
 
 
@@ -172,8 +176,8 @@ class NumbaMLP(StackedMLP):
         self._layout = np.array([self.sizes, starts, self._offsets], np.int64)
         self._weights, self._target_weights, *self._moments = self._storage.numpy()
         self._counts = self._steps.numpy()
-        self._gradient = _zeros(self._offsets[-1])
-        self._nothing = _zeros(len(self._weights), 0, 0)
+        self._gradient = zeros(self._offsets[-1])
+        self._nothing = zeros(len(self._weights), 0, 0)
         self._remembered = _Workspace(self._layout, 0, 0)
         self._passing: dict[bool, _Workspace] = {}  # Acting and targets differ in batch size.
 
@@ -188,9 +192,9 @@ class NumbaMLP(StackedMLP):
             space = self._passing[target] = _Workspace(self._layout, 1, x.shape[1])
         return self._run(self._target_weights if target else self._weights, space, x, more)
 
-    def backward(self, dy: Tensor) -> Tensor:
+    def backward(self, dy: Tensor, *, start: int = 0) -> Tensor:
         space = self._remembered
-        dx = np.empty((len(self._weights), space.batch, self.sizes[0]), np.float32)
+        dx = _result(len(self._weights), space.batch, len(range(self.sizes[0])[start:]))
         _backward(self._weights, self._layout, space.units, space.deltas, self._checked(dy), dx)
         return torch.from_numpy(dx)
 
@@ -207,7 +211,7 @@ class NumbaMLP(StackedMLP):
 
     def _run(self, weights: Array, space: _Workspace, x: Tensor, more: Tensor | None) -> Tensor:
         left, right = x.numpy(), self._nothing if more is None else more.numpy()
-        y = np.empty((len(weights), space.batch, self.sizes[-1]), np.float32)
+        y = _result(len(weights), space.batch, self.sizes[-1])
         _forward(weights, self._layout, space.units, left, right, y)
         return torch.from_numpy(y)
 

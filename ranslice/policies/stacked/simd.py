@@ -137,9 +137,9 @@ def _transpose_tile(_: Any, out: Any, x: Any, i: Any, j: Any) -> Any:
 
 @njit(types.void(Matrix, Matrix), cache=True)
 def transpose(out: Array, x: Array) -> None:
-    """Write `x.T` into the top left corner of `out`, which needs contiguous rows."""
+    """Write `x.T` into the top left corner of `out`."""
     rows, columns = x.shape
-    if min(rows, columns) >= PADDING and x.strides[1] == x.itemsize:
+    if min(rows, columns) >= PADDING and x.strides[1] == out.strides[1] == x.itemsize:
         for i in range(0, rows, PADDING):
             for j in range(0, columns, PADDING):  # A last tile overlaps the one before it.
                 _transpose_tile(out, x, min(i, rows - PADDING), min(j, columns - PADDING))

@@ -19,10 +19,10 @@ class TorchMLP(StackedMLP):
     def predict(self, x: Tensor, more: Tensor | None = None, *, target: bool = False) -> Tensor:
         return self._activations(self._target if target else self._online, x, more)[-1]
 
-    def backward(self, dy: Tensor) -> Tensor:
+    def backward(self, dy: Tensor, *, start: int = 0) -> Tensor:
         for layer in reversed(range(self.layers)):
             dy = self._through(layer, dy)
-        return dy
+        return dy[..., start:]
 
     def step(self, dy: Tensor) -> None:
         for layer in reversed(range(self.frozen_layers, self.layers)):
