@@ -1,0 +1,264 @@
+"""The reader that all importers share: finds the header, filters rows and looks up columns."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from ranslice.arrays import Array
+from ranslice.data.files import HEAD_ROWS, read_grid
+from ranslice.data.options import ReadOptions
+from ranslice.data.write import unescape
+from ranslice.errors import InputError
+from ranslice.settings import unknown
+
+BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
+"""The unit at the end of a header, as in `Height (m)`."""
+
+_STARTS_AS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d")
+_FOOTERS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A table in our form, with a sentence on all that was dropped, filled, merged or assumed."""
+
+    table: pd.DataFrame
+    notes: list[str]
+
+
+def key(name: str) -> str:
+    """A header without its letter case, accents, punctuation and bracketed unit."""
+    plain = unicodedata.normalize("NFKD", BRACKETS.sub("", name))
+    return "".join(filter(str.isalnum, plain)).casefold()
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[Any], most: int = 8) -> str:
+    """The first few of `items`, and how many follow."""
+    items = list(items)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
+
+
+class Table:
+    """A file's data rows as text. `cells` is indexed by the row numbers that an editor shows.
+
+    `fields` gives each of our fields the header keys that it usually has, best first.
+    `knows` recognises further headers, which helps to tell the header row from titles.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        options: ReadOptions,
+        fields: Mapping[str, Iterable[str]],
+        *,
+        knows: Callable[[str], object] = lambda header: False,
+    ) -> None:
+        for name in (*options.columns, *options.units):
+            if name not in fields:
+                raise unknown("field", name, fields)
+        self.path, self.options, self._fields = Path(path), options, fields
+        grid = read_grid(self.path, options)
+        self.notes, self.decimal_commas = grid.notes, grid.decimal_commas
+        self.units: dict[str, str] = {}
+        """The unit that the header, or a row of units below it, gives a column."""
+        self.used: set[str] = set()
+
+        cells = pd.DataFrame({number: text.str.strip() for number, text in grid.cells.items()})
+        del grid
+        self.cells = cells
+        self.keep((cells != "").any(axis=1).to_numpy())
+        self._need_rows()
+        usual = {name for names in fields.values() for name in names}
+        usual |= set(map(key, options.columns.values()))
+        self.has_header = self._take_header(lambda text: key(text) in usual or bool(knows(text)))
+        self._need_rows()
+        for name, value in options.where.items():
+            self._filter(name, str(value))
+
+    def find(self, field: str) -> str | None:
+        """The column that holds one of our fields, if any does."""
+        if field in self.options.columns:
+            return self.column(self.options.columns[field])
+        taken = set(map(key, self.options.columns.values()))
+        for name in self._fields[field]:
+            found = [column for column in self.cells if key(str(column)) == name]
+            if name not in taken and found:
+                return self._only(found, field)
+        return None
+
+    def require(self, field: str) -> str:
+        """The column that holds a field that the importer cannot do without."""
+        return self.find(field) or self.refuse(
+            f"no {field} column among {listed(self.cells)}; name it with --column {field}=NAME"
+        )
+
+    def column(self, name: str) -> str:
+        """The column that the user calls `name`, in any letter case."""
+        if name in self.cells and f"{name} (again)" not in self.cells:
+            return name
+        found = [column for column in self.cells if key(str(column)) == key(name)]
+        if not found:
+            self.refuse(str(unknown("column", name, map(str, self.cells))))
+        return self._only(found, name)
+
+    def text(self, column: str) -> "pd.Series[str]":
+        """A column's cells. The column counts as used from now on."""
+        self.used.add(column)
+        return self.cells[column]
+
+    def names(self, column: str, *, required: bool = True) -> "pd.Series[str]":
+        """A column of names. Spellings that differ only in letter case become the first one."""
+        codes, written = pd.factorize(self.text(column))
+        clean = [_clean(name) for name in written]
+        first: dict[str, str] = {}
+        spelt = [first.setdefault(name.casefold(), name) for name in clean]
+        if changed := [f"{a!r} as {b!r}" for a, b in zip(clean, spelt, strict=True) if a != b]:
+            self.notes.append(f"In column {column!r}, read {listed(changed)}.")
+        names = pd.Series(pd.array(spelt, dtype="str").take(codes), index=self.cells.index)
+        if required:
+            self.check(column, names == "", "a name is needed")
+        return names
+
+    def keep(self, rows: Array) -> None:
+        """Narrow the table to the marked rows."""
+        if not rows.all():
+            self.cells = self.cells[rows]
+
+    def drop(self, rows: Any, why: str) -> None:
+        """Leave out the marked rows, and say so."""
+        if np.any(rows):
+            self.notes.append(f"Left out {self.rows(rows)} {why}.")
+            self.keep(~np.asarray(rows))
+            self._need_rows()
+
+    def rows(self, marked: Any) -> str:
+        """The marked rows in words: `2 rows (7, 9)`."""
+        numbers = self.cells.index[np.asarray(marked)]
+        more = ", ..." if len(numbers) > 5 else ""
+        return f"{counted(len(numbers), 'row')} ({listed(numbers[:5])}{more})"
+
+    def check(self, column: str, bad: Any, problem: str) -> None:
+        """Refuse the file at the first row that is marked as `bad`."""
+        if np.any(bad):
+            first = int(np.argmax(bad))
+            value = self.cells[column].iloc[first]
+            self.refuse(
+                f"row {self.cells.index[first]}, column {column!r}: {value!r:.60}: {problem}"
+            )
+
+    def refuse(self, problem: str) -> NoReturn:
+        """Raise an `InputError` that names the file."""
+        raise InputError(f"{self.path}: {problem}")
+
+    def finish(self, table: pd.DataFrame) -> Imported:
+        """The importer's result, with a last note on the columns that it did not read."""
+        if unused := [column for column in self.cells if column not in self.used]:
+            self.notes.append(f"Did not use {counted(len(unused), 'column')}: {listed(unused)}.")
+        return Imported(table.reset_index(drop=True), self.notes)
+
+    def _only(self, found: list[Any], name: str) -> str:
+        if len(found) > 1:
+            self.refuse(f"columns {listed(found)} could each be {name}; rename or remove one")
+        return str(found[0])
+
+    def _need_rows(self) -> None:
+        if self.cells.empty:
+            self.refuse(" ".join(["there are no data rows.", *self.notes[-1:]]))
+
+    def _take_header(self, is_known: Callable[[str], bool]) -> bool:
+        """Name the columns, and leave out titles, units, repeated headers and totals."""
+        head: list[list[str]] = self.cells.head(HEAD_ROWS).to_numpy().tolist()
+        at = _find_header(head, is_known)
+        first_data = next((n for n, row in enumerate(head) if _has_number(row)), 0)
+        order = np.arange(len(self.cells))
+        header = [""] * len(head[0]) if at is None else head[at]
+        units = [match[1] if (match := BRACKETS.search(name)) else "" for name in header]
+        self.drop(order < (first_data if at is None else at), "above the table")
+        if at is not None:
+            self.drop(
+                (self.cells == header)
+                .all(axis=1)
+                .iloc[1:]
+                .reindex(self.cells.index, fill_value=False),
+                "repeating the header",
+            )
+            self.cells = self.cells.iloc[1:]
+            self._need_rows()
+            below = self.cells.iloc[0].tolist()
+            if not any(map(str.isdigit, "".join(below).replace("0.1", ""))):
+                units = [
+                    unit or text.strip("()[]") for unit, text in zip(units, below, strict=True)
+                ]
+                self.drop(np.arange(len(self.cells)) == 0, "of units, after reading them")
+        last = [text for text in self.cells.iloc[-1] if text]
+        if key(last[0]) in _FOOTERS or (len(last) == 1 and not _has_number(last)):
+            self.drop(self.cells.index == self.cells.index[-1], "below the table")
+
+        names: dict[Any, str] = {}
+        for number, name in enumerate(header):
+            filled = self.cells[number] != ""
+            if at is not None and not any(header[number:]) and filled.any():
+                self.refuse(
+                    f"row {filled.idxmax()} has more fields than the header; "
+                    "put quotes around values that hold the separator"
+                )
+            if name or filled.any():
+                name = _clean(name) or f"column {number + 1}"
+                while name in self.units:
+                    name += " (again)"
+                names[number], self.units[name] = name, units[number]
+        self.cells = self.cells[list(names)].rename(columns=names)
+        return at is not None
+
+    def _filter(self, name: str, value: str) -> None:
+        ours = name in self._fields and key(name) not in map(key, map(str, self.cells))
+        column = self.require(name) if ours else self.column(name)
+        codes, written = pd.factorize(self.text(column))
+        matches = np.array([_comparable(text) == _comparable(value) for text in written])
+        if not matches.any():
+            self.refuse(f"--where: column {column!r} has no {value!r}; it has {listed(written)}")
+        before = len(self.cells)
+        self.keep(matches[codes])
+        self.notes.append(f"Kept {len(self.cells):,} of {before:,} rows, where {column}={value}.")
+
+
+def _find_header(head: list[list[str]], is_known: Callable[[str], bool]) -> int | None:
+    """The row with the most known names; failing that, the fullest row of words above numbers."""
+    has_number = [*map(_has_number, head), False]
+    filled = [sum(map(bool, row)) for row in head]
+
+    def merit(row: int) -> tuple[int, bool, int]:
+        known = sum(is_known(text) for text in head[row] if text) if filled[row] > 1 else 0
+        return known, filled[row] > 1 and has_number[row + 1] and not has_number[row], filled[row]
+
+    best = max(range(len(head)), key=merit)
+    known, words_above_numbers, _ = merit(best)
+    data_above = any(has_number[row] and filled[row] >= filled[best] for row in range(best))
+    return best if known or (words_above_numbers and not data_above) else None
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(map(_STARTS_AS_NUMBER.match, row))
+
+
+def _clean(name: str) -> str:
+    """A name on one line, without terminal escapes or the guard that `write_table` adds."""
+    name = re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]", "", name)
+    return unescape(" ".join(unicodedata.normalize("NFC", name).split()))
+
+
+def _comparable(text: str) -> str:
+    """`text` such that `LTE` equals `lte`, and `1800` equals `1800.0` and `1800,0`."""
+    return re.sub(r"^(-?\d+)[.,](\d*?)0*$", r"\1.\2", _clean(text).casefold()).removesuffix(".")
