@@ -7,14 +7,13 @@ Learning* (2024), section 6.3.2.
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from ranslice.arrays import Array, State
 from ranslice.errors import InputError
-from ranslice.policies.batch import Batch
+from ranslice.policies.batch import Batch, to_tensor
 from ranslice.policies.stacked import StackedMLP, backend
 from ranslice.settings import Settings
 from ranslice.streams import Stream
@@ -31,9 +30,9 @@ class TD3Settings(Settings):
     """Adam's step size for the actor."""
     critic_learning_rate: PositiveFloat = 1e-3
     """Adam's step size for the critics."""
-    discount: float = Field(0.1, ge=0, lt=1)
+    discount: float = Field(default=0.1, ge=0, lt=1)
     """Weight of the next slot's value."""
-    tau: float = Field(0.005, gt=0, le=1)
+    tau: float = Field(default=0.005, gt=0, le=1)
     """Fraction of the way that the target networks move at each delayed update."""
     target_noise: NonNegativeFloat = 0.2
     """Standard deviation of the noise on the target actor's logits."""
@@ -109,10 +108,10 @@ class TD3:
 
     def act(self, observation: Array, noise: Array | None = None) -> Array:
         """Actions `[agent, batch, output]` for `[agent, batch, input]`. `noise` shifts logits."""
-        logits = self.actor.predict(self._tensor(observation))
+        logits = self.actor.predict(to_tensor(observation, self.device))
         if noise is not None:
-            logits += self._tensor(noise)
-        return np.ascontiguousarray(self._squash(logits).cpu().numpy())
+            logits += to_tensor(noise, self.device)
+        return self._squash(logits).contiguous().cpu().numpy()
 
     def update(self, batch: Batch, *, actor: bool = True) -> Losses:
         """Update the critics and, every `policy_delay` calls, the actor and the targets.
@@ -136,7 +135,7 @@ class TD3:
         # Eq. 6.10, with the noise before the squashing so that the action stays feasible.
         noise = settings.target_noise * self._noise.normal(self.updates, self.outputs, size)
         logits = self.actor.predict(following, target=True)
-        logits += self._tensor(noise).clamp_(-settings.noise_clip, settings.noise_clip).mT
+        logits += to_tensor(noise, self.device).clamp_(-settings.noise_clip, settings.noise_clip).mT
         next_action = self._squash(logits)
 
         # Eq. 6.11: y = r + discount * min(Q1', Q2').
@@ -165,7 +164,8 @@ class TD3:
 
     def _squash(self, logits: Tensor) -> Tensor:
         if self.squash == "sigmoid":
-            return logits.sigmoid()
+            # `Tensor.sigmoid` rounds by position, which would tie an agent to its stack.
+            return torch.stack([logits, torch.zeros_like(logits)], dim=-1).softmax(-1)[..., 0]
         return self._grouped(logits).softmax(2).flatten(1, 2).mT
 
     def _squash_backward(self, action: Tensor, d_action: Tensor) -> Tensor:
@@ -179,9 +179,6 @@ class TD3:
         """A view `[agent, group, share, batch]`. A softmax along a short last axis is slow."""
         agents, batch, width = outputs.shape
         return outputs.mT.view(agents, self.groups, width // self.groups, batch)
-
-    def _tensor(self, values: Array) -> Tensor:
-        return torch.from_numpy(np.array(values, np.float32)).to(self.device)
 
     def state_dict(self) -> State:
         """`actor`, `critic_1` and `critic_2` as `StackedMLP` saves them, and `updates`."""
