@@ -1,0 +1,171 @@
+"""On-policy actor-critic learning over discrete choices: AC, A2C and PPO.
+
+The three are one update with different settings, on an actor and a critic of one shape, so the
+weights of any of them can start another.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from ranslice.arrays import Array, State
+from ranslice.policies.stacked import StackedMLP, backend
+from ranslice.settings import Settings
+from ranslice.streams import Stream
+
+
+class ACSettings(Settings):
+    """Actor-critic on the one-step temporal-difference error."""
+
+    hidden: tuple[PositiveInt, ...] = (64, 64)
+    """Widths of the hidden layers of the actor and of the critic."""
+    actor_learning_rate: PositiveFloat = 1e-3
+    """Adam's step size for the actor."""
+    critic_learning_rate: PositiveFloat = 1e-3
+    """Adam's step size for the critic."""
+    discount: float = Field(0.5, ge=0, lt=1)
+    """Weight of the next slot's value."""
+    trace_decay: float = Field(0.0, ge=0, le=1)
+    """The advantage's lambda: 0 trusts the critic after one slot, 1 only at the batch's end."""
+    batch_size: int = Field(20, ge=2, le=1_000_000)
+    """Slots between updates. Each is learned from in one update only."""
+    entropy_weight: NonNegativeFloat = 0.01
+    """Weight of the policy's entropy against advantages of unit spread."""
+    epochs: PositiveInt = 1
+    """Gradient steps on each batch."""
+    clip: PositiveFloat = 0.2
+    """How far an update may profit from changing a choice's probability, as a fraction."""
+
+
+class A2CSettings(ACSettings):
+    """Advantage actor-critic on returns to the batch's end (Mnih et al., 2016)."""
+
+    trace_decay: float = Field(1.0, ge=0, le=1)
+
+
+class PPOSettings(ACSettings):
+    """Proximal policy optimisation with a clipped objective (Schulman et al., 2017)."""
+
+    actor_learning_rate: PositiveFloat = 3e-4
+    trace_decay: float = Field(0.95, ge=0, le=1)
+    epochs: PositiveInt = 4
+
+
+class Rollout(NamedTuple):
+    """Consecutive slots under the present policy."""
+
+    observation: Array  # [agent, slot, input]
+    choice: Array  # [agent, slot]
+    reward: Array  # [agent, slot]
+    next_observation: Array  # [agent, slot, input]
+    last: Array  # [slot]; true where an episode was cut off after the slot
+
+
+class Losses(NamedTuple):
+    """What an update's last step saw, each `[agent]`."""
+
+    critic: Tensor
+    """The mean squared error of the values."""
+    entropy: Tensor
+    """The policy's mean entropy in nats."""
+
+
+class ActorCritic:
+    """Independent agents with softmax policies. `agents` are the ids that key their draws."""
+
+    def __init__(
+        self,
+        *,
+        agents: Sequence[int],
+        inputs: int,
+        choices: int,
+        settings: ACSettings,
+        seed: int,
+        device: str = "cpu",
+    ) -> None:
+        self.inputs, self.choices, self.settings, self.device = inputs, choices, settings, device
+        self.updates = 0
+
+        def network(name: str, outputs: int, rate: float) -> StackedMLP:
+            sizes = (inputs, *settings.hidden, outputs)
+            return backend(device)(
+                agents=agents, sizes=sizes, learning_rate=rate, seed=seed, name=name, device=device
+            )
+
+        self.actor = network("actor", choices, settings.actor_learning_rate)
+        self.critic = network("critic", 1, settings.critic_learning_rate)
+        self.networks = (self.actor, self.critic)
+        self._draws = Stream(seed, "choice", agents)
+
+    def logits(self, observation: Array) -> Array:
+        """`[agent, choice]` for `[agent, input]`. The frozen policy takes the largest."""
+        return self.actor.predict(self._tensor(observation[:, None]))[:, 0].cpu().numpy()
+
+    def sample(self, observation: Array, step: int) -> Array:
+        """Each agent's draw from its softmax at `step`, by the Gumbel-max rule."""
+        gumbel = -np.log(-np.log(self._draws.uniform(step, self.choices)))
+        return (self.logits(observation) + gumbel).argmax(axis=1)
+
+    def update(self, rollout: Rollout) -> Losses:
+        """Take `epochs` steps of the critic and the actor."""
+        self.updates += 1
+        settings, size = self.settings, rollout.reward.shape[1]
+        observation = self._tensor(rollout.observation)
+        chosen = self._tensor(rollout.choice[..., None] == np.arange(self.choices))
+        advantage, target = self._advantages(observation, rollout)
+        spread, mean = torch.std_mean(advantage, dim=1, keepdim=True)
+        advantage = (advantage - mean) / (spread + 1e-8)
+
+        for epoch in range(settings.epochs):
+            # The critic descends mean((V - target)^2).
+            error = self.critic.forward(observation) - target
+            self.critic.step(error * (2 / size))
+
+            # The actor climbs mean(min(ratio A, clip(ratio) A) + entropy_weight H). In the first
+            # epoch the ratio is 1, which leaves the plain policy gradient.
+            log_policy = self.actor.forward(observation).log_softmax(-1)
+            policy = log_policy.exp()
+            log_chosen = (log_policy * chosen).sum(-1, keepdim=True)
+            if epoch == 0:
+                log_before = log_chosen
+            ratio = (log_chosen - log_before).exp()
+            unclipped = (ratio - 1) * advantage.sign() < settings.clip
+            entropy = -(policy * log_policy).sum(-1, keepdim=True)
+            d_objective = unclipped * ratio * advantage * (chosen - policy)
+            d_entropy = -policy * (log_policy + entropy)
+            self.actor.step((d_objective + settings.entropy_weight * d_entropy) / -size)
+        return Losses(error.square().mean((1, 2)), entropy.mean((1, 2)))
+
+    def _advantages(self, observation: Tensor, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """Generalised advantages and the critic's targets, `[agent, slot, 1]`.
+
+        A(t) = delta(t) + discount lambda A(t + 1), with delta = (1 - discount) r + discount V' - V.
+        Values are thus on the scale of one reward, whatever the discount. An episode's end stops
+        the sum but not V', because episodes only truncate.
+        """
+        discount = self.settings.discount
+        value = self.critic.predict(observation)
+        following = self.critic.predict(self._tensor(rollout.next_observation))
+        reward = self._tensor(rollout.reward[..., None])
+        advantage = ((1 - discount) * reward + discount * following - value).cpu().numpy()
+        if decay := discount * self.settings.trace_decay:
+            for slot in np.flatnonzero(~rollout.last[:-1])[::-1]:
+                advantage[:, slot] += decay * advantage[:, slot + 1]
+        result = self._tensor(advantage)
+        return result, result + value
+
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.from_numpy(np.array(values, np.float32)).to(self.device)
+
+    def state_dict(self) -> State:
+        """`actor` and `critic` as `StackedMLP` saves them, and `updates`."""
+        return {"updates": self.updates} | {net.name: net.state_dict() for net in self.networks}
+
+    def load_state_dict(self, state: State) -> None:
+        for network in self.networks:
+            network.load_state_dict(state[network.name])
+        self.updates = state["updates"]
