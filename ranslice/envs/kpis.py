@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ranslice.arrays import Array, Floats
+from ranslice.arrays import Array, Floats, State
 
 INFO_FIELDS = (
     "users",
@@ -55,6 +55,10 @@ class Kpis:
     active = _Field(ACTIVE)  # 1 where the slice is deployed in a cell that is on, else 0
     neighbour_load = _Field(MESSAGE)  # the neighbours' mean load (thesis Eq. 6.8)
 
+    def state_dict(self) -> State:
+        """The arguments that build a copy."""
+        return {"table": self.table.copy(), "slot": self.slot}
+
     def of_cells(self, cells: Array | slice) -> "Kpis":
         """The KPIs of some cells only."""
         return Kpis(self.table[:, cells], self.slot)
@@ -72,13 +76,12 @@ class Kpis:
         return np.minimum(self.throughput_satisfaction(), self.delay_satisfaction())
 
     def need(self) -> Floats:
-        """The share that would have met the rate: load over throughput satisfaction, at most 1.
+        """The share that would have met the rate: load over throughput satisfaction.
 
         A slice that had users and served nothing is taken to need the whole cell.
         """
         served = self.throughput_satisfaction()
-        need = np.divide(self.load, served, out=np.ones_like(served), where=served > 0)
-        return np.minimum(need, 1.0)
+        return np.divide(self.load, served, out=np.ones_like(served), where=served > 0)
 
 
 @njit(cache=True)

@@ -1,12 +1,13 @@
 """The interface between a simulator and everything that drives one."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from ranslice.arrays import Floats, State
+from ranslice.arrays import Array, Floats, State
 from ranslice.envs.kpis import Kpis
 from ranslice.errors import InputError
 
@@ -19,11 +20,48 @@ class Demand(NamedTuple):
     mbps: Floats
 
 
+class WorldScenario(Protocol):
+    """What the loop reads from a scenario of any kind."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def horizon(self) -> int: ...
+
+    @property
+    def methods(self) -> Mapping[str, Mapping[str, Any]]: ...
+
+    @property
+    def cell_names(self) -> tuple[str, ...]: ...
+
+    @property
+    def slice_names(self) -> tuple[str, ...]: ...
+
+    def splits(self) -> Floats:
+        """`[choice, slice]`: the shares that discrete methods choose from."""
+        ...
+
+    def lasting(self, slots: int) -> Self:
+        """The scenario as a run of `slots` meets it."""
+        ...
+
+    def model_dump(self, *, mode: str) -> dict[str, Any]: ...
+
+
 class World(Protocol):
     """A simulator. Shares are `[cell, slice]`; an episode is slots 1 to the scenario's horizon."""
 
     cell_names: tuple[str, ...]
     slice_names: tuple[str, ...]
+    neighbours: Array
+    """`[cell, neighbour]`, padded with -1."""
+
+    @property
+    def scenario(self) -> WorldScenario: ...
 
     def reset(self, seed: int | None = None) -> Kpis:
         """Start the seed's first episode, or without one the next. Returns the warm-up slot."""

@@ -1,0 +1,59 @@
+"""What timed events change: requirements, deployed slices, cells that are on, and groups."""
+
+import numpy as np
+
+from ranslice.envs.kpis import ACTIVE, FIELDS, REQUIRED_DELAY, REQUIRED_RATE
+from ranslice.envs.scenario import Event, Scenario
+from ranslice.envs.users import Groups
+
+
+class Conditions:
+    """The conditions of one episode, which start as the scenario's and follow its events."""
+
+    def __init__(self, scenario: Scenario, groups: Groups) -> None:
+        self._scenario = scenario
+        shape = (len(scenario.cell_names), len(scenario.slices))
+        self.table = np.zeros((len(FIELDS), *shape))
+        """A KPI table that holds only the requirements and `active`."""
+        self.table[REQUIRED_RATE] = [item.required_mbps for item in scenario.slices]
+        self.table[REQUIRED_DELAY] = [item.required_delay_ms for item in scenario.slices]
+        self.deployed = np.full(shape, [item.active for item in scenario.slices])
+        self.table[ACTIVE] = self.deployed
+        self.powered = np.ones(shape[0], bool)
+        self.groups = groups._replace(radius_m=groups.radius_m.copy(), size=groups.size.copy())
+        opening = [Event(slot=0, **item.model_dump()) for item in scenario.requirements]
+        self._pending = sorted([*opening, *scenario.events], key=lambda event: event.slot)[::-1]
+
+    def reach(self, slot: int) -> None:
+        """Apply the events up to and including `slot`."""
+        while self._pending and self._pending[-1].slot <= slot:
+            self._apply(self._pending.pop())
+
+    def _apply(self, event: Event) -> None:
+        scenario = self._scenario
+        cells = np.arange(len(self.powered))
+        if event.cells is not None:
+            cells = cells[scenario.cell_indices(event.cells)]
+        slices = np.flatnonzero([event.slice in (None, name) for name in scenario.slice_names])
+        both, groups = np.ix_(cells, slices), np.isin(self.groups.slice, slices)
+        for values, where, value in (
+            (self.table[REQUIRED_RATE], both, event.required_mbps),
+            (self.table[REQUIRED_DELAY], both, event.required_delay_ms),
+            (self.deployed, both, event.active),
+            (self.powered, cells, event.powered),
+            (self.groups.size, groups, event.group_size),
+            (self.groups.radius_m, groups, event.group_radius_m),
+        ):
+            if value is not None:
+                values[where] = value
+        self.table[ACTIVE] = self.deployed & self.powered[:, None]
+
+
+def widest_radii(scenario: Scenario, groups: Groups) -> np.ndarray:
+    """The largest radius that each group has in an episode."""
+    conditions = Conditions(scenario, groups)
+    widest = groups.radius_m
+    for slot in sorted({event.slot for event in scenario.events}):
+        conditions.reach(slot)
+        widest = np.maximum(widest, conditions.groups.radius_m)
+    return widest

@@ -1,0 +1,78 @@
+"""What the PettingZoo and Gymnasium faces of a network share."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from ranslice.arrays import Array
+from ranslice.envs.kpis import Kpis
+from ranslice.envs.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
+from ranslice.envs.network import Network
+from ranslice.envs.observation import observe, observed_fields
+from ranslice.envs.scenario import Scenario
+from ranslice.errors import InputError, RansliceError
+from ranslice.settings import unknown
+
+
+class Face:
+    """A `network` that keeps its last KPIs, ends episodes and draws itself."""
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "name": "ranslice_v0",
+        "render_modes": ["rgb_array"],
+        "render_fps": 4,
+    }
+
+    def __init__(
+        self,
+        scenario: ScenarioSource = DEFAULT_SCENARIO,
+        *,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise unknown("render_mode", str(render_mode), ["rgb_array"])
+        self.render_mode = render_mode
+        self.scenario = load_scenario(scenario, settings)
+        if not isinstance(self.scenario, Scenario):
+            raise InputError(f"{self.scenario.name} is not a multi-cell scenario")
+        self.network = Network(self.scenario)
+        self._fields = observed_fields(requirements=self.scenario.observe_requirements)
+        self._kpis: Kpis | None = None
+        cells, slices = self.network.default_shares.shape
+        self._observation_size = len(self._fields) * slices
+        self.state_space = self._box(cells * self._observation_size)
+
+    @property
+    def kpis(self) -> Kpis:
+        """The last slot's KPIs."""
+        if self._kpis is None:
+            raise RansliceError("call reset() first")
+        return self._kpis
+
+    def state(self) -> Array:
+        """All cells' observations, one after another."""
+        return observe(self.kpis, self._fields).ravel()
+
+    def render(self) -> Any:
+        """A `[height, width, 3]` picture of the network, or None without a render mode."""
+        from ranslice.envs.picture import picture
+
+        return picture(self.network, self.kpis) if self.render_mode else None
+
+    def _start(self, seed: int | None) -> None:
+        if seed is None and self._kpis is None:  # unseeded copies must not meet the same users
+            seed = int(np.random.default_rng().integers(2**62))
+        self._kpis = self.network.reset(seed)
+
+    def _advance(self, shares: Array) -> bool:
+        """Simulate a slot, and say whether it was the episode's last."""
+        if self.kpis.slot >= self.scenario.horizon:
+            raise RansliceError("the episode has ended; call reset()")
+        self._kpis = self.network.step(shares)
+        return bool(self._kpis.slot == self.scenario.horizon)
+
+    @staticmethod
+    def _box(size: int) -> Box:
+        return Box(0, 1e9, (size,), np.float32)

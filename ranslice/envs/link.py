@@ -1,0 +1,28 @@
+"""From SINR to spectral efficiency and CQI."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+_ATTENUATION = np.float32(0.6)
+_CQI_THRESHOLDS_DB = (-6.7, -4.7, -2.3, 0.2, 2.4, 4.3, 5.9, 8.1, 10.3, 11.7, 14.1, 16.3, 18.7, 21, 22.7)  # fmt: skip
+_CQI_THRESHOLDS = (10 ** (np.array(_CQI_THRESHOLDS_DB) / 10)).astype(np.float32)
+
+
+@njit(cache=True, inline="always")
+def efficiency(sinr: np.float32, ceiling: float) -> float:
+    """TR 36.942's attenuated Shannon bound in bit/s/Hz, for a linear SINR.
+
+    It fades towards zero instead of dropping there at -10 dB, so that loads vary smoothly.
+    """
+    return max(min(_ATTENUATION * math.log2(np.float32(1) + sinr), ceiling), 1e-9)  # type: ignore[return-value]
+
+
+@njit(cache=True, inline="always")
+def cqi(sinr: np.float32) -> int:
+    """The 4-bit CQI of the 64QAM table, with the usual thresholds for 10% block errors."""
+    passed = 0
+    for index in range(len(_CQI_THRESHOLDS)):
+        passed += sinr >= _CQI_THRESHOLDS[index]
+    return passed

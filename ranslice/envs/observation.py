@@ -1,0 +1,96 @@
+"""An agent's observation and infos, to and from KPIs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ranslice.arrays import Array
+from ranslice.envs.kpis import (
+    ACTIVE,
+    FIELDS,
+    INFO_FIELDS,
+    LOAD,
+    MESSAGE,
+    REQUIRED_DELAY,
+    REQUIRED_RATE,
+    THROUGHPUT,
+    USERS,
+    Kpis,
+)
+from ranslice.errors import InputError
+
+Infos = dict[str, dict[str, Any]]
+
+
+def agent_names(cells: int) -> list[str]:
+    return [f"cell_{index}" for index in range(cells)]
+
+
+def observed_fields(*, requirements: bool, messages: bool = True) -> Array:
+    """The KPI fields of the thesis's state, in order, followed by the neighbours' message."""
+    fields = [THROUGHPUT, LOAD, USERS]
+    return np.array(fields + [REQUIRED_RATE, REQUIRED_DELAY] * requirements + [MESSAGE] * messages)
+
+
+def observe(kpis: Kpis, fields: Array) -> Array:
+    """`[cell, field * slices + slice]` in single precision."""
+    values = kpis.table.take(fields, axis=0).transpose(1, 0, 2).astype(np.float32, order="C")
+    return values.reshape(len(values), -1)
+
+
+def infos_of(kpis: Kpis, agents: Sequence[str]) -> Infos:
+    """Each agent's per-slice arrays, and the slot's number."""
+    # Spelt out, since this is most of what a PettingZoo step adds to the simulation.
+    table, slot = kpis.table, kpis.slot
+    return {
+        agent: {
+            "users": users,
+            "throughput_mbps": throughput,
+            "delay_ms": delay,
+            "load": load,
+            "cqi": cqi,
+            "required_mbps": rate,
+            "required_delay_ms": limit,
+            "share": share,
+            "active": active,
+            "slot": slot,
+        }
+        for agent, users, throughput, delay, load, cqi, rate, limit, share, active in zip(
+            agents, *table[:ACTIVE], table[ACTIVE] > 0, strict=False
+        )
+    }
+
+
+def kpis_of(observations: Mapping[str, Array], infos: Infos, agents: Sequence[str]) -> Kpis:
+    """The KPIs behind the agents' infos, with the messages that end their observations."""
+    try:
+        rows = [[infos[agent][field] for agent in agents] for field in INFO_FIELDS]
+        slices = len(rows[0][0])
+        rows.append([observations[agent][-slices:] for agent in agents])
+        slot = int(infos[agents[0]]["slot"])
+    except KeyError as error:
+        raise InputError(f"the observations or infos lack {error}") from None
+    return Kpis(np.array(rows, dtype=float).reshape(len(FIELDS), len(agents), slices), slot)
+
+
+def stack_actions(actions: Mapping[str, Any], agents: Sequence[str], slices: int) -> Array:
+    """An actions dict as `[cell, slice]`, or an error that names the cell."""
+    try:
+        stacked = np.array([actions[agent] for agent in agents], dtype=float)
+        if stacked.shape == (len(actions), slices):
+            return stacked
+    except (KeyError, IndexError, ValueError, TypeError):
+        pass
+    if not isinstance(actions, Mapping):
+        raise InputError(f"actions must be a dict by agent, not {type(actions).__name__}")
+    for agent in agents:
+        if agent not in actions:
+            raise InputError(f"{agent}: no action was given")
+        try:
+            shape = np.asarray(actions[agent], dtype=float).shape
+        except (ValueError, TypeError):
+            raise InputError(f"{agent}: shares must be numbers") from None
+        if shape != (slices,):
+            raise InputError(f"{agent}: expected {slices} shares, got the shape {shape}")
+    raise InputError(f"{next(iter(actions.keys() - set(agents)))}: no such agent")

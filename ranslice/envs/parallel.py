@@ -1,0 +1,88 @@
+"""The PettingZoo face: one agent for each cell."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from pettingzoo import ParallelEnv
+
+from ranslice.arrays import Array, State
+from ranslice.envs.faces import Face
+from ranslice.envs.kpis import Kpis
+from ranslice.envs.loading import DEFAULT_SCENARIO, ScenarioSource
+from ranslice.envs.observation import Infos, agent_names, infos_of, observe, stack_actions
+from ranslice.envs.world import Demand
+
+Observations = dict[str, Array]
+
+
+class MultiCellEnv(Face, ParallelEnv):  # type: ignore[misc]
+    """Agents `cell_0`, `cell_1`, … each split their cell among its N slices once a slot.
+
+    | Space | Shape | Content |
+    |---|---|---|
+    | Action | N | Shares from 0 to 1. A sum past 1 is scaled down; less leaves headroom. |
+    | Observation | 6N | N values each of throughput (Mbit/s), load, users, required Mbit/s, |
+    | | | required delay (ms) and the neighbours' mean load. |
+
+    Observations have 4N values where the scenario leaves the requirements out. `settings` change
+    the scenario, as in `MultiCellEnv("urban-12", reward="log", radio={"model": "uma"})`.
+    """
+
+    def __init__(self, scenario: ScenarioSource = DEFAULT_SCENARIO, **settings: Any) -> None:
+        super().__init__(scenario, **settings)
+        cells, self._slices = self.network.default_shares.shape
+        self.possible_agents = agents = agent_names(cells)
+        self.agents: list[str] = []
+        self.observation_spaces = {agent: self._box(self._observation_size) for agent in agents}
+        self.action_spaces = {agent: Box(0, 1, (self._slices,), np.float32) for agent in agents}
+
+    def observation_space(self, agent: str) -> Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Box:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        """Start an episode, and report its warm-up slot."""
+        self._start(seed)
+        self.agents = list(self.possible_agents)
+        return self._observations(), infos_of(self.kpis, self.agents)
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Simulate one slot. An episode ends by truncation, for all agents at once."""
+        agents = self.possible_agents
+        ended = self._advance(stack_actions(actions, agents, self._slices))
+        if ended:
+            self.agents = []
+        return (
+            self._observations(),
+            dict(zip(agents, self.network.reward(self.kpis).tolist(), strict=False)),
+            dict.fromkeys(agents, False),
+            dict.fromkeys(agents, ended),
+            infos_of(self.kpis, agents),
+        )
+
+    def coming_demand(self) -> Demand:
+        """The coming slot's true demand, for baselines."""
+        return self.network.coming_demand()
+
+    def peek(self, actions: Mapping[str, Any]) -> Kpis:
+        """The KPIs that `step(actions)` would give. Changes nothing."""
+        return self.network.peek(stack_actions(actions, self.possible_agents, self._slices))
+
+    def state_dict(self) -> State:
+        return {"network": self.network.state_dict(), "kpis": self.kpis.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.network.load_state_dict(state["network"])
+        self._kpis = Kpis(**state["kpis"])
+        self.agents = list(self.possible_agents) if self.kpis.slot < self.scenario.horizon else []
+
+    def _observations(self) -> Observations:
+        return dict(zip(self.possible_agents, observe(self.kpis, self._fields), strict=False))
