@@ -1,0 +1,20 @@
+"""Train and transfer multi-agent policies for 5G RAN slicing.
+
+The functions here load torch on first use, so importing the package or its envs stays quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ranslice.api import evaluate, load_policy, train
+
+__all__ = ["evaluate", "load_policy", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(importlib.import_module("ranslice.api"), name)
+    if name in ("api", "envs"):
+        return importlib.import_module(f"ranslice.{name}")
+    raise AttributeError(f"module 'ranslice' has no attribute {name!r}")

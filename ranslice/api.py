@@ -1,0 +1,200 @@
+"""The Python interface: train, transfer, evaluate and load_policy."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from ranslice.arrays import Floats
+from ranslice.envs.loading import (
+    DEFAULT_SCENARIO,
+    Pathish,
+    ScenarioSource,
+    build_world,
+    load_scenario,
+)
+from ranslice.errors import InputError
+from ranslice.jobs.evaluating import evaluate_policy
+from ranslice.jobs.job import MAX_STEPS, Job, Transfer, plan_job
+from ranslice.jobs.progress import Progress
+from ranslice.jobs.runner import RunOptions, run_job
+from ranslice.jobs.saved import Saved, TrainedPolicy
+from ranslice.methods import all_methods
+from ranslice.policies.baselines import BASELINES
+from ranslice.policies.policy import AgentPolicy, FromAgents, Policy
+from ranslice.settings import Settings, choose, unknown
+from ranslice.trainers.loop import MAX_SEED, Engine
+from ranslice.trainers.recorder import write_kpi_log
+from ranslice.trainers.run_folder import unused_path
+from ranslice.trainers.threads import one_thread
+from ranslice.transfer.schemes import SCHEMES
+
+DEFAULT_METHOD = "tl-dirp"
+Changes = Mapping[str, Any] | None
+
+
+def train(
+    scenario: ScenarioSource = DEFAULT_SCENARIO,
+    *,
+    method: str = DEFAULT_METHOD,
+    steps: int | None = None,
+    seed: int = 0,
+    out: Pathish | None = None,
+    settings: Changes = None,
+    sites: Pathish | None = None,
+    traffic: Pathish | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train a method, evaluate it on unseen users and return the run's summary.
+
+    `settings` changes the scenario or the method by dotted key. `sites` and `traffic` name
+    tables. `out` must be new or empty; by default it is a new folder under `runs/`, and the
+    summary's `out` names it. `options` are `engine`, `ray`, `workers` and those of `RunOptions`.
+    """
+    changes = _changes(settings, sites, traffic)
+    job = plan_job(scenario, method=method, steps=steps, seed=seed, changes=changes)
+    return _run(job, out, **options)
+
+
+def transfer(
+    run: Pathish,
+    scenario: ScenarioSource | None = None,
+    *,
+    scheme: str | None = None,
+    method: str | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    out: Pathish | None = None,
+    settings: Changes = None,
+    sites: Pathish | None = None,
+    traffic: Pathish | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Like `train`, but start from what `run`, a run folder or a checkpoint, has learnt.
+
+    The scenario and the method's settings are the run's unless others are given.
+    """
+    saved = Saved.open(run)
+    before = saved.job
+    chosen = choose(
+        "method", method or before.checked_method.transfers_to or before.method, all_methods()
+    )
+    scheme = scheme or chosen.scheme
+    choose("scheme", scheme, SCHEMES)
+    job = plan_job(
+        before.scenario if scenario is None else scenario,
+        method=chosen.name,
+        steps=steps,
+        seed=seed,
+        changes=_changes(settings, sites, traffic),
+        inherited=before.settings if chosen.settings is before.checked_method.settings else None,
+        transfer=Transfer(checkpoint=str(saved.path.resolve()), scheme=scheme),
+    )
+    del saved
+    return _run(job, out, **options)
+
+
+class _Evaluation(Settings):
+    steps: int = Field(ge=1, le=MAX_STEPS)
+    seed: int = Field(ge=0, le=MAX_SEED)
+
+
+def evaluate(
+    policy: Pathish | AgentPolicy | Policy,
+    scenario: ScenarioSource | None = None,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    settings: Changes = None,
+    sites: Pathish | None = None,
+    traffic: Pathish | None = None,
+    oracle: bool = False,
+    kpi_log: Pathish | None = None,
+    device: str = "cpu",
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Score a frozen policy beside the baselines, on the users of `reset(seed=seed)`.
+
+    `policy` is a baseline's name, a run, or an object with `act(observations, infos)` and
+    perhaps `reset()`. The scenario is the run's by default, and `steps` its horizon.
+    """
+    began = time.perf_counter()
+    if kpi_log is not None and os.path.lexists(kpi_log):
+        raise InputError(f"kpi_log: {kpi_log} exists already")
+    saved = _open_unless_baseline(policy) if isinstance(policy, str | os.PathLike) else None
+    if scenario is None:
+        scenario = saved.job.scenario if saved else getattr(policy, "scenario", DEFAULT_SCENARIO)
+    checked = load_scenario(scenario, _changes(settings, sites, traffic))
+    request = {"steps": checked.horizon if steps is None else steps, "seed": seed}
+    request = _Evaluation.check(request, source="").model_dump()
+    checked = checked.lasting(request["steps"])
+
+    player: Policy | str
+    if saved:
+        player = saved.policy_for(checked, device=device)
+    elif hasattr(policy, "act") and not isinstance(policy, TrainedPolicy):
+        player = FromAgents(policy, requirements=getattr(checked, "observe_requirements", True))  # type: ignore[arg-type]
+    elif isinstance(policy, str) or hasattr(policy, "decide"):
+        player = policy  # type: ignore[assignment]
+    else:
+        raise InputError(f"policy: {type(policy).__name__} has no act(observations, infos)")
+
+    world = build_world(checked)
+    tables: list[Floats] | None = None if kpi_log is None else []
+    with one_thread(), Progress(progress) as bars:
+        result = evaluate_policy(
+            world, player, **request, oracle=oracle, progress=bars, kpi_tables=tables
+        )
+    if kpi_log is not None and tables:
+        write_kpi_log(Path(kpi_log), world, tables, overwrite=False)
+    return result | {"seconds": time.perf_counter() - began}
+
+
+def load_policy(
+    run: Pathish, scenario: ScenarioSource | None = None, *, device: str = "cpu"
+) -> TrainedPolicy:
+    """The frozen policy of a run folder or checkpoint, for the run's scenario or another."""
+    checked = None if scenario is None else load_scenario(scenario)
+    return TrainedPolicy(Saved.open(run), checked, device=device)
+
+
+def _open_unless_baseline(name: Pathish) -> Saved | None:
+    if name in BASELINES:
+        return None
+    if isinstance(name, str) and re.fullmatch(r"[\w-]+", name) and not Saved.locate(name).exists():
+        raise unknown("baseline or run", name, BASELINES)
+    return Saved.open(name)
+
+
+def _changes(settings: Changes, sites: Pathish | None, traffic: Pathish | None) -> dict[str, Any]:
+    tables = {"layout.file": sites, "traffic.file": traffic}
+    return {**(settings or {}), **{key: path for key, path in tables.items() if path is not None}}
+
+
+def _run(
+    job: Job,
+    out: Pathish | None,
+    *,
+    engine: str = "local",
+    ray: str | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    checked = RunOptions.check(options, "options")
+    if out is None:
+        if checked.resume:
+            raise InputError("resume: give the run's folder as --out")
+        name = re.sub(r"[^\w-]+", "-", f"{job.scenario['name']}-{job.method}")
+        out = unused_path(Path("runs"), name)
+    opened: AbstractContextManager[Engine] = nullcontext(Engine())
+    if (engine, ray, workers) != ("local", None, None):
+        from ranslice.cluster.engines import open_engine
+
+        opened = open_engine(job, engine=engine, ray=ray, workers=workers)
+    with opened as chosen:
+        return run_job(job, Path(out), checked, chosen)

@@ -1,0 +1,24 @@
+"""`ranslice list`."""
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command("list")
+def listing() -> None:
+    """List the scenarios, methods, baselines and transfer schemes."""
+    from ranslice.cli.tables import print_table
+    from ranslice.envs.loading import built_in_scenarios, load_scenario
+    from ranslice.methods import all_methods
+    from ranslice.policies.baselines import BASELINES
+    from ranslice.transfer.schemes import SCHEMES
+
+    sections = {
+        "Scenario": {name: load_scenario(name).description for name in built_in_scenarios()},
+        "Method": {name: method.summary for name, method in all_methods().items()},
+        "Baseline": {name: str(build.__doc__).rstrip(".") for name, build in BASELINES.items()},
+        "Scheme": {name: scheme.summary for name, scheme in SCHEMES.items()},
+    }
+    for kind, rows in sections.items():
+        print_table("", [kind, "Description"], rows.items())

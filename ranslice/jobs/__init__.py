@@ -1,0 +1,1 @@
+"""A training job: what it is, running it, and opening what it saved."""

@@ -1,0 +1,126 @@
+"""A job: everything that decides a run's result, as plain data."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import torch
+from pydantic import Field
+
+from ranslice.envs.loading import ScenarioSource, load_scenario, scenario_keys
+from ranslice.errors import InputError
+from ranslice.methods import Method, Stage, all_methods
+from ranslice.settings import Settings, choose, override, unknown
+from ranslice.trainers.controller import Controller, Task
+from ranslice.trainers.loop import MAX_SEED
+
+MAX_STEPS = 99_999_999
+
+
+class Transfer(Settings):
+    """Where a job's knowledge comes from."""
+
+    checkpoint: str
+    scheme: str
+
+
+class Job(Settings):
+    """A method on a scenario, with every setting written out."""
+
+    method: str
+    steps: int = Field(ge=1, le=MAX_STEPS)
+    seed: int = Field(ge=0, le=MAX_SEED)
+    settings: dict[str, Any]
+    scenario: dict[str, Any]
+    transfer: Transfer | None = None
+
+    @classmethod
+    def from_json(cls, text: Any, source: str) -> "Job":
+        try:
+            return cls.check(json.loads(text), source)
+        except (TypeError, json.JSONDecodeError):
+            raise InputError(f"{source}: does not describe a job") from None
+
+    @cached_property
+    def checked_method(self) -> Method:
+        return choose("method", self.method, all_methods())
+
+    @cached_property
+    def checked_scenario(self) -> Any:
+        return load_scenario(self.scenario)
+
+    def stages(self) -> list[tuple[Stage, range]]:
+        """Each stage with the slots that it learns from. A transfer runs the last stage alone."""
+        stages = self.checked_method.stages[-1 if self.transfer else 0 :]
+        ends = [self.steps * number // len(stages) for number in range(len(stages) + 1)]
+        return [(stage, range(*ends[number : number + 2])) for number, stage in enumerate(stages)]
+
+    def controller(self, stage: int, *, device: str = "cpu", scenario: Any = None) -> Controller:
+        """A new controller for all cells, of the job's own scenario unless another is given."""
+        chosen, slots = self.stages()[stage]
+        scenario = scenario or self.checked_scenario.lasting(self.steps)
+        cells = tuple(range(len(scenario.cell_names)))
+        task = Task(scenario, cells, self.seed, len(slots), checked_device(device))
+        return chosen.controller(task, self.checked_method.settings.check(self.settings))
+
+
+def checked_device(device: str) -> str:
+    if device not in ("cpu", "cuda"):
+        raise unknown("device", device, ("cpu", "cuda"))
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("device: this machine or this build of torch has no CUDA")
+    return device
+
+
+def plan_job(
+    source: ScenarioSource,
+    *,
+    method: str,
+    steps: int | None,
+    seed: int,
+    changes: Mapping[str, Any],
+    inherited: Mapping[str, Any] | None = None,
+    transfer: Transfer | None = None,
+) -> Job:
+    """Check a request and fill in its defaults.
+
+    Each dotted key of `changes` belongs to the scenario or to the method. A method's settings
+    are its defaults, then the scenario's for it, then those `inherited` from a source run, then
+    the changes.
+    """
+    chosen = choose("method", method, all_methods())
+    own_keys, other_keys = chosen.settings.model_fields.keys(), scenario_keys(source)
+    own: dict[str, Any] = {}
+    other: dict[str, Any] = {}
+    for path, value in changes.items():
+        key = path.partition(".")[0]
+        if key not in own_keys | other_keys:
+            raise unknown("setting", key, [*own_keys, *sorted(other_keys)])
+        (other if key in other_keys else own)[path] = value
+    scenario = load_scenario(source, other)
+    if scenario.kind not in chosen.kinds:
+        raise InputError(
+            f"method: {method} does not run on {scenario.name}, a {scenario.kind} scenario"
+        )
+    for name in scenario.methods:
+        choose("method under `methods`:", name, all_methods())
+
+    values = {**chosen.defaults, **scenario.methods.get(method, {}), **(inherited or {})}
+    default_steps = values.pop("steps", chosen.steps)
+    defaults = chosen.settings.check(values, method).model_dump()
+    settings = chosen.settings.check(override(defaults, own), method)
+    job = Job.check(
+        {
+            "method": method,
+            "steps": default_steps if steps is None else steps,
+            "seed": seed,
+            "settings": settings.model_dump(mode="json"),
+            "scenario": scenario.model_dump(mode="json"),
+            "transfer": transfer,
+        },
+        source="",
+    )
+    if not all(slots for _, slots in job.stages()):
+        raise InputError(f"steps: {method} needs at least one for each of its stages")
+    return job

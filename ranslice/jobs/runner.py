@@ -1,0 +1,206 @@
+"""Running a job into a folder: its stages, checkpoints, resuming and the final evaluation."""
+
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from ranslice.arrays import State
+from ranslice.envs.loading import build_world
+from ranslice.errors import InputError
+from ranslice.jobs.evaluating import evaluate_policy
+from ranslice.jobs.job import Job
+from ranslice.jobs.progress import Progress
+from ranslice.jobs.saved import Saved
+from ranslice.settings import Settings
+from ranslice.trainers.checkpoint import FORMAT, replacing
+from ranslice.trainers.controller import Controller
+from ranslice.trainers.loop import Engine, Rollout, training_seed
+from ranslice.trainers.recorder import Recorder, write_kpi_log
+from ranslice.trainers.rows import leaves
+from ranslice.trainers.run_folder import RunFolder
+from ranslice.trainers.threads import one_thread
+from ranslice.transfer.schemes import SCHEMES
+from ranslice.transfer.sources import matching_cells
+
+LOG_SLOTS = 48
+MAX_LOG_POINTS = 1000
+
+
+class RunOptions(Settings):
+    """How a job is run. None of these changes what is learnt."""
+
+    device: str = "cpu"
+    """`cpu` or `cuda`."""
+    resume: bool = False
+    """Carry on from the folder's last good checkpoint."""
+    checkpoint_every: PositiveInt | None = None
+    """Slots between checkpoints; a tenth of the run, and at least 1,000, if left out."""
+    evaluation_steps: PositiveInt | None = None
+    """Slots of the final evaluation; the scenario's horizon if left out."""
+    oracle: bool = False
+    """Include the `oracle` baseline, which is slow."""
+    kpi_log: bool = False
+    """Write every slot's KPIs to `kpis.csv`."""
+    progress: bool = False
+    """Show a progress bar."""
+
+
+def run_job(job: Job, out: Path, options: RunOptions, engine: Engine) -> dict[str, Any]:
+    """Train, evaluate and return the summary that is also written to `out`."""
+    with one_thread(), Progress(options.progress) as progress:
+        return _Run(job, RunFolder(out), options, engine, progress).complete()
+
+
+class _Run:
+    def __init__(
+        self, job: Job, folder: RunFolder, options: RunOptions, engine: Engine, progress: Progress
+    ) -> None:
+        self.job, self.folder, self.options = job, folder, options
+        self.engine, self.progress = engine, progress
+        self.began = time.perf_counter()
+        if not options.resume:
+            folder.refuse_if_used()
+        self.world = build_world(job.checked_scenario.lasting(job.steps))
+        self.rollout = Rollout(self.world, training_seed(job.seed))
+
+    def complete(self) -> dict[str, Any]:
+        folder, options = self.folder, self.options
+        # A job that cannot start must fail before it leaves a folder behind.
+        resuming = options.resume and folder.settings.exists()
+        controller = None if resuming else self._start(0, None)
+        with folder.claim(resume=options.resume):
+            self._write_or_compare_settings()
+            if folder.summary.exists():
+                return folder.read_json(folder.summary) | {"out": str(folder.path)}
+            state = folder.last_good()
+            recorder = Recorder(
+                folder.path, self.world, kpi_log=options.kpi_log, state=state and state["record"]
+            )
+            with closing(recorder.writer):
+                stage = self._restore(state) if state else 0
+                if state:
+                    controller = self.job.controller(stage, device=options.device)
+                    controller.load_state_dict(state.pop("controller"))
+                path = self._learn(stage, controller or self._start(0, None), recorder)
+                del controller, state
+                for later in range(stage + 1, len(self.job.stages())):
+                    path = self._learn(later, self._start(later, path), recorder)
+                return self._conclude(path, recorder)
+
+    def _write_or_compare_settings(self) -> None:
+        folder, world = self.folder, self.world
+        asked = {**self.job.model_dump(mode="json"), "kpi_log": self.options.kpi_log}
+        if folder.settings.exists():
+            stored = folder.read_json(folder.settings)
+            before, now = dict(leaves({key: stored.get(key) for key in asked})), dict(leaves(asked))
+            for key in now | before:
+                if before.get(key) != now.get(key):
+                    raise InputError(
+                        f"{folder.path} cannot be resumed with other settings: "
+                        f"{key.replace('/', '.')} was {before.get(key)!s:.80} "
+                        f"and is now {now.get(key)!s:.80}"
+                    )
+            return
+        versions = {name: version(name) for name in ("ranslice", "numpy", "numba", "torch")}
+        names = world.cell_names
+        network = {
+            "cells": names,
+            "slices": world.slice_names,
+            "neighbours": {
+                name: [names[other] for other in row if other >= 0]
+                for name, row in zip(names, world.neighbours.tolist(), strict=True)
+            },
+        }
+        versions["python"] = platform.python_version()
+        folder.write_json(
+            folder.settings, {"format": FORMAT, "versions": versions} | asked | network
+        )
+
+    def _restore(self, state: State) -> int:
+        self.rollout.load_state_dict(state["rollout"])
+        self.began -= state["seconds"]
+        return int(state["stage"])
+
+    def _start(self, stage: int, previous: Path | None) -> Controller:
+        """A stage's controller: new, or started from a checkpoint file by a scheme."""
+        job = self.job
+        controller = job.controller(stage, device=self.options.device)
+        scheme = job.stages()[stage][0].scheme
+        if job.transfer:
+            previous, scheme = Path(job.transfer.checkpoint), job.transfer.scheme
+        if previous and scheme:
+            source = Saved.open(previous).controller()
+            cells = matching_cells(source.task.scenario.cell_names, self.world.cell_names)
+            SCHEMES[scheme].apply(source, controller, cells, self.engine)
+        return controller
+
+    def _learn(self, number: int, controller: Controller, recorder: Recorder) -> Path:
+        """Finish a stage, and return its last checkpoint."""
+        job = self.job
+        stage, slots = job.stages()[number]
+        path = self.folder.checkpoint(slots.stop, stage.name)
+        log_every = LOG_SLOTS * -(-job.steps // (LOG_SLOTS * MAX_LOG_POINTS))
+        save_every = self.options.checkpoint_every or max(job.steps // 10, 1000)
+        done = len(recorder.curve)
+        advance = self.progress.add(stage.name, len(slots), done - slots.start)
+        with self.engine.host(controller) as hosted:
+            for stop in _stops(done, slots.stop, log_every, save_every):
+                self.engine.learn(self.rollout, hosted, stop - done, recorder)
+                recorder.log(hosted.metrics())
+                advance(stop - done, float(np.mean(recorder.curve[-2 * log_every :])))
+                done = stop
+                if stop % save_every == 0 or stop == slots.stop:
+                    state = {
+                        "job": job.model_dump_json(),
+                        "stage": number,
+                        "seconds": time.perf_counter() - self.began,
+                        "neighbours": self.world.neighbours,
+                        "controller": hosted.state_dict(),
+                        "rollout": self.rollout.state_dict(),
+                        "record": recorder.state_dict(),
+                    }
+                    self.folder.save(state, slots=stop, stage=stage.name)
+        return path
+
+    def _conclude(self, checkpoint: Path, recorder: Recorder) -> dict[str, Any]:
+        job, folder, options = self.job, self.folder, self.options
+        scenario, curve = job.checked_scenario, np.array(recorder.curve)
+        steps = options.evaluation_steps or scenario.horizon
+        scenario = scenario.lasting(steps)
+        world = self.world if scenario == self.world.scenario else build_world(scenario)
+        policy = Saved.open(checkpoint).policy_for(scenario, device=options.device)
+        evaluation = evaluate_policy(
+            world, policy, steps=steps, seed=job.seed, oracle=options.oracle, progress=self.progress
+        )
+        summary = {
+            "method": job.method,
+            **evaluation,
+            "steps": job.steps,
+            "evaluation_steps": steps,
+            "online_reward": float(curve.mean()),
+            "loss_while_learning": float((1 - curve).sum()),
+        }
+        for name, reward in {"policy": summary["reward"], **summary["baselines"]}.items():
+            recorder.writer.add_scalar(f"evaluation/{name}", reward, job.steps)
+        with replacing(folder.path / "curve.csv") as partial:
+            rows = np.column_stack([np.arange(1, len(curve) + 1), curve])
+            np.savetxt(partial, rows, ("%d", "%.6f"), ",", header="slot,reward", comments="")
+        if recorder.kpi_tables:
+            write_kpi_log(folder.path / "kpis.csv", self.world, recorder.kpi_tables, overwrite=True)
+        summary["seconds"] = time.perf_counter() - self.began
+        folder.write_json(folder.summary, summary)
+        return summary | {"out": str(folder.path)}
+
+
+def _stops(done: int, end: int, *periods: int) -> Iterator[int]:
+    """The multiples of any period after `done` and before `end`, then `end`."""
+    while done < end:
+        done = min(end, *((done // period + 1) * period for period in periods))
+        yield done

@@ -1,0 +1,110 @@
+"""Opening a run or one of its checkpoints."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ranslice.arrays import Array, Floats, State
+from ranslice.envs.kpis import Kpis
+from ranslice.envs.loading import Pathish, load_scenario
+from ranslice.envs.observation import Infos, agent_names, kpis_of
+from ranslice.errors import InputError
+from ranslice.jobs.job import Job
+from ranslice.trainers.checkpoint import load_checkpoint
+from ranslice.trainers.controller import Controller
+from ranslice.trainers.run_folder import RunFolder
+
+_PRETRAINED = Path(__file__).parents[1] / "policies" / "pretrained.safetensors"
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A checkpoint. It stands alone: it holds its job, with the scenario and all settings."""
+
+    path: Path
+    job: Job
+    state: State
+
+    @staticmethod
+    def locate(run: Pathish) -> Path:
+        """The path that `run` stands for; `pretrained` names the weights in the package."""
+        return _PRETRAINED if run == "pretrained" else Path(run)
+
+    @classmethod
+    def open(cls, run: Pathish) -> "Saved":
+        """Open a checkpoint file, or the newest checkpoint of a run folder."""
+        path = cls.locate(run)
+        if path.is_dir():
+            folder = RunFolder(path)
+            if not (found := folder.checkpoints()):
+                raise InputError(f"{path}: holds no checkpoint, so it is not a run folder")
+            if not folder.summary.exists():
+                _log.warning("%s has not finished; using %s", path, found[-1].name)
+            path = found[-1]
+        if not path.is_file():
+            raise InputError(f"{path}: no such run folder or checkpoint")
+        state = load_checkpoint(path)
+        return cls(path, Job.from_json(state.get("job"), str(path)), state)
+
+    def controller(self, *, device: str = "cpu") -> Controller:
+        """The controller as it was saved."""
+        controller = self.job.controller(self.state["stage"], device=device)
+        controller.load_state_dict(self.state["controller"])
+        return controller
+
+    def policy_for(self, scenario: Any, *, device: str = "cpu") -> Controller:
+        """The frozen policy on `scenario`. Only one that all cells share fits other cells."""
+        saved = self.controller(device=device)
+        own, cells = saved.task.scenario, len(scenario.cell_names)
+        if scenario.kind != own.kind:
+            raise InputError(f"{self.path}: a {own.kind} policy cannot run on {scenario.name}")
+        if saved.per_cell and cells != len(own.cell_names):
+            raise InputError(
+                f"{self.path}: has a policy for each of {len(own.cell_names)} cells, but the "
+                f"network has {cells}; use a generalist, or `ranslice transfer`"
+            )
+        if hasattr(own, "observe_requirements"):  # part of the policy, wherever it runs
+            scenario = scenario.model_copy(
+                update={"observe_requirements": own.observe_requirements}
+            )
+        moved = self.job.controller(self.state["stage"], device=device, scenario=scenario)
+        moved.take_policy(saved)
+        return moved
+
+
+class TrainedPolicy:
+    """A run's frozen policy, for the PettingZoo env (`act`) or for arrays (`decide`).
+
+    A policy that all cells share follows the number of cells that it is shown.
+    """
+
+    def __init__(self, saved: Saved, scenario: Any = None, *, device: str = "cpu") -> None:
+        self._saved, self._device = saved, device
+        self.scenario = scenario or saved.job.checked_scenario
+        self._controller = saved.policy_for(self.scenario, device=device)
+
+    def act(self, observations: Mapping[str, Array], infos: Infos) -> dict[str, Array]:
+        """Each agent's shares for the coming slot."""
+        agents = agent_names(len(observations))
+        shares = self.decide(kpis_of(observations, infos, agents))
+        return dict(zip(agents, shares.astype(np.float32), strict=True))
+
+    def decide(self, kpis: Kpis) -> Floats:
+        """`[cell, slice]` shares for the coming slot."""
+        task, (cells, slices) = self._controller.task, kpis.load.shape
+        if slices != task.slices:
+            raise InputError(
+                f"the policy was opened for {task.slices} slices, not {slices}; "
+                "give load_policy the scenario that it is to run on"
+            )
+        if cells != len(task.cells):
+            layout = {"cells": [{"x_m": 0, "y_m": 0}] * cells}
+            changes = {"layout": layout, "requirements": [], "events": []}
+            scenario = load_scenario(self.scenario, changes)
+            self._controller = self._saved.policy_for(scenario, device=self._device)
+        return self._controller.decide(kpis)

@@ -1,0 +1,40 @@
+"""The thesis's state, scaled for a network."""
+
+import torch
+from torch import Tensor
+
+from ranslice.envs import kpis
+from ranslice.envs.observation import observed_fields
+
+# Each field enters as gain * log((value + floor) / centre). Shares come out of a softmax, so in
+# logarithms "give each slice what it needs" is close to a linear rule.
+_SCALES = {  # floor, centre, gain
+    kpis.THROUGHPUT: (0.1, 1.1, 2.0),
+    kpis.LOAD: (0.03, 0.13, 1.0),
+    kpis.USERS: (1.0, 3.0, 1.0),
+    kpis.REQUIRED_RATE: (0.01, 2.0, 0.5),
+    kpis.REQUIRED_DELAY: (0.01, 1.5, 0.5),
+    kpis.MESSAGE: (0.03, 0.13, 0.5),
+}
+
+
+class StateInputs(torch.nn.Module):
+    """Turns a `[field, cell, slice]` KPI table into `[cell, input]`, field by field.
+
+    Throughput is taken relative to its requirement. The scales are constants, so that weights
+    mean the same in every cell and scenario.
+    """
+
+    def __init__(self, *, requirements: bool, messages: bool) -> None:
+        super().__init__()
+        fields = observed_fields(requirements=requirements, messages=messages)
+        self.fields = torch.from_numpy(fields)
+        scales = torch.tensor([_SCALES[field] for field in fields])
+        self._floor, self._centre, self._gain = scales.T[..., None, None]
+
+    def forward(self, table: Tensor) -> Tensor:
+        values = table.index_select(0, self.fields).float()
+        relative = table[kpis.THROUGHPUT] / table[kpis.REQUIRED_RATE]
+        values[0] = torch.where(table[kpis.USERS] > 0, relative, 1)
+        values = ((values + self._floor) / self._centre).log() * self._gain
+        return values.transpose(0, 1).flatten(1)

@@ -1,0 +1,56 @@
+"""What every policy offers, and the bridge to PettingZoo's dicts in both directions."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from ranslice.arrays import Array, Floats
+from ranslice.envs.kpis import Kpis
+from ranslice.envs.observation import (
+    Infos,
+    agent_names,
+    infos_of,
+    observe,
+    observed_fields,
+    stack_actions,
+)
+
+
+class Policy(Protocol):
+    """Chooses the coming slot's `[cell, slice]` shares from the last slot's KPIs.
+
+    It is called once for each slot, in order. `kpis.slot == 0` starts a new episode.
+    """
+
+    def decide(self, kpis: Kpis) -> Floats: ...
+
+
+class AgentPolicy(Protocol):
+    """A policy over PettingZoo's dicts. It may also have `reset()`, called before an episode."""
+
+    def act(self, observations: Mapping[str, Array], infos: Infos) -> Mapping[str, Any]: ...
+
+
+class FromAgents:
+    """Runs an `AgentPolicy` on exactly what the PettingZoo env would show it."""
+
+    def __init__(self, policy: AgentPolicy, *, requirements: bool) -> None:
+        self._policy = policy
+        self._fields = observed_fields(requirements=requirements)
+
+    def decide(self, kpis: Kpis) -> Floats:
+        if kpis.slot == 0 and hasattr(self._policy, "reset"):
+            self._policy.reset()
+        cells, slices = kpis.load.shape
+        agents = agent_names(cells)
+        observations = dict(zip(agents, observe(kpis, self._fields), strict=True))
+        infos = infos_of(Kpis(kpis.table.copy(), kpis.slot), agents)
+        return stack_actions(self._policy.act(observations, infos), agents, slices)
+
+
+def in_proportion(weights: Floats, active: Floats) -> Floats:
+    """Split each cell among its active slices by weight, and evenly where all weights are zero."""
+    weights = weights * active
+    weights = np.where(weights.sum(axis=1, keepdims=True) > 0, weights, active)
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)

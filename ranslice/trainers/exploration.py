@@ -1,0 +1,51 @@
+"""Heuristic-guided, epsilon-greedy exploration (thesis Algorithm 8 and section 6.5.2)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from ranslice.arrays import Array
+from ranslice.settings import Settings
+from ranslice.streams import Stream
+
+
+class ExplorationSettings(Settings):
+    """When a cell sets its own policy aside, and what it tries then."""
+
+    exploration_slots: NonNegativeInt = 100
+    """Opening slots in which cells only explore and nothing is learnt."""
+    epsilon: float = Field(0.3, ge=0, le=1)
+    """The chance of exploring just after those slots."""
+    epsilon_decay: float = Field(0.998, ge=0, le=1)
+    """Multiplies that chance in each slot."""
+    final_epsilon: float = Field(0.0, ge=0, le=1)
+    """The least that chance becomes."""
+    guidance: tuple[float, float] = (0.5, 0.8)
+    """The chance that an exploring cell follows the `traffic` baseline rather than a random
+    split, at the start and from the end of the opening slots on."""
+
+
+class Exploration:
+    """Draws which cells explore in a slot."""
+
+    def __init__(self, settings: ExplorationSettings, *, seed: int, cells: Sequence[int]) -> None:
+        self._settings = settings
+        self._stream = Stream(seed, "exploration", cells)
+
+    def epsilon(self, slot: int) -> float:
+        """The chance that a cell explores in its `slot`-th slot."""
+        settings = self._settings
+        if slot < settings.exploration_slots:
+            return 1.0
+        decayed = settings.epsilon * settings.epsilon_decay ** (slot - settings.exploration_slots)
+        return max(decayed, settings.final_epsilon)
+
+    def draw(self, slot: int) -> tuple[Array, Array]:
+        """Two `[cell]` masks: the cells that follow the suggestion, and those that act randomly."""
+        settings = self._settings
+        draws = self._stream.uniform(slot)
+        epsilon = self.epsilon(slot)
+        guidance = np.interp(slot, (-1, settings.exploration_slots), settings.guidance)
+        guided = draws < epsilon * guidance
+        return guided, (draws < epsilon) & ~guided

@@ -1,0 +1,83 @@
+"""The one rollout loop, for learning and for evaluation."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ranslice.arrays import Floats, State
+from ranslice.envs.kpis import Kpis
+from ranslice.envs.world import World
+from ranslice.errors import RansliceError
+from ranslice.policies.baselines import demand_shares
+from ranslice.policies.policy import Policy
+from ranslice.trainers.controller import Controller
+
+MAX_SEED = 2**32 - 1
+Observer = Callable[[Kpis, Floats], object]
+"""Called after each slot with its KPIs and the cells' rewards."""
+
+
+def training_seed(seed: int) -> int:
+    """The seed of the users that a run learns from. It lies beyond all seeds of evaluation."""
+    return seed + MAX_SEED + 1
+
+
+class Rollout:
+    """A world in motion, from `world.reset(seed)` on, one episode after another."""
+
+    def __init__(self, world: World, seed: int) -> None:
+        self.world = world
+        self.kpis = world.reset(seed)
+
+    def learn(self, controller: Controller, slots: int, observer: Observer) -> None:
+        """Let `controller` explore and learn for some slots."""
+        for kpis in self._slots(slots):
+            suggestion = demand_shares(self.world, kpis) if controller.guided else None
+            shares = controller.explore(kpis, suggestion)
+            if not np.isfinite(shares.sum()):
+                raise RansliceError("training has diverged: the policy's shares are not finite")
+            rewards = self._step(shares)
+            controller.learn(kpis, rewards, self.kpis)
+            observer(self.kpis, rewards)
+
+    def play(self, policy: Policy, slots: int, observer: Observer) -> None:
+        """Let a frozen `policy` decide some slots."""
+        for kpis in self._slots(slots):
+            rewards = self._step(policy.decide(kpis))
+            observer(self.kpis, rewards)
+
+    def _slots(self, slots: int) -> Iterator[Kpis]:
+        horizon = self.world.scenario.horizon
+        for _ in range(slots):
+            if self.kpis.slot >= horizon:
+                self.kpis = self.world.reset()
+            yield self.kpis
+
+    def _step(self, shares: Floats) -> Floats:
+        self.kpis = self.world.step(shares)
+        return self.world.reward(self.kpis)
+
+    def state_dict(self) -> State:
+        return {"world": self.world.state_dict(), "kpis": self.kpis.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.world.load_state_dict(state["world"])
+        self.kpis = Kpis(**state["kpis"])
+
+
+class Engine:
+    """Where a controller does its work. This one keeps it in the calling process."""
+
+    @contextmanager
+    def host(self, controller: Controller) -> Iterator[Controller]:
+        """Take over `controller` with its state for one stage, and yield what stands in for it."""
+        yield controller
+
+    def train_offline(self, controller: Controller) -> None:
+        """Run `controller.train_offline()`, before the controller is hosted."""
+        controller.train_offline()
+
+    def learn(self, rollout: Rollout, hosted: Controller, slots: int, observer: Observer) -> None:
+        """Advance `rollout` with a hosted controller."""
+        rollout.learn(hosted, slots, observer)

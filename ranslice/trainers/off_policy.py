@@ -1,0 +1,170 @@
+"""Learning from replay on stacked networks: all that TD3 and DQN controllers have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import NonNegativeInt, PositiveInt
+
+from ranslice.arrays import Array, Floats, State
+from ranslice.envs.kpis import Kpis
+from ranslice.errors import InputError
+from ranslice.policies.inputs import StateInputs
+from ranslice.trainers.controller import Controller, Task
+from ranslice.trainers.exploration import Exploration, ExplorationSettings
+from ranslice.trainers.replay import MAX_CAPACITY, Replay
+from ranslice.trainers.rows import leaves, take_rows
+
+
+class OffPolicySettings(ExplorationSettings):
+    """What is observed and remembered, and how often it is learnt from."""
+
+    batch_size: PositiveInt
+    messages: bool = True
+    """Whether the state includes the neighbours' mean load."""
+    replay_slots: PositiveInt = 20_000
+    """The most recent slots that the replay keeps."""
+    updates_per_slot: PositiveInt = 1
+    """Updates after each slot."""
+    offline_updates: NonNegativeInt = 500
+    """Updates on transferred instances before the first slot, in the `full-offline` scheme."""
+
+
+class OffPolicy(Controller):
+    """A stacked learner with a replay. It has a row for each cell, or one row for all.
+
+    A subclass builds the learner and turns its outputs into actions and shares.
+    """
+
+    per_cell: ClassVar[bool] = True
+    settings: OffPolicySettings
+
+    def __init__(self, task: Task, settings: OffPolicySettings) -> None:
+        super().__init__(task, settings)
+        self.inputs = StateInputs(
+            requirements=task.scenario.observe_requirements, messages=settings.messages
+        )
+        self.agents = task.cells if self.per_cell else (0,)
+        self.learner, observation_size, action_size = self._build_learner()
+        self.replay = Replay(
+            agents=self.agents,
+            capacity=min(settings.replay_slots, MAX_CAPACITY // self._per_row) * self._per_row,
+            observation_size=observation_size,
+            action_size=action_size,
+            seed=task.seed,
+            device=task.device,
+        )
+        self.exploration = Exploration(settings, seed=task.seed, cells=task.cells)
+        self.slot = 0
+        """Slots of experience, which set the point in the exploration schedule."""
+        self.losses: Any = None
+        self._observed: tuple[Kpis | None, Array] = None, np.empty(0)
+        self._action = np.empty(0)
+
+    @abstractmethod
+    def _build_learner(self) -> tuple[Any, int, int]:
+        """The learner for `self.agents`, and the sizes of one observation and one action."""
+
+    @abstractmethod
+    def _exploring_action(self, kpis: Kpis, suggestion: Floats | None) -> Array:
+        """The action to try and to store, `[cell, ...]`."""
+
+    @abstractmethod
+    def _shares(self, action: Array) -> Floats:
+        """The `[cell, slice]` shares that an action stands for."""
+
+    @property
+    def _per_row(self) -> int:
+        """The transitions that each row of the stack gets in a slot."""
+        return len(self.task.cells) // len(self.agents)
+
+    def _stacked(self, values: Array) -> Array:
+        """`[cell, value]` as `[row, transition, value]`."""
+        return values.reshape(len(self.agents), self._per_row, -1)
+
+    def observe(self, kpis: Kpis) -> Array:
+        """The networks' inputs, `[cell, input]`. A slot's KPIs are scaled only once."""
+        if kpis is not self._observed[0]:
+            self._observed = kpis, self.inputs.forward(torch.from_numpy(kpis.table)).numpy()
+        return self._observed[1]
+
+    def explore(self, kpis: Kpis, suggestion: Floats | None) -> Floats:
+        self._action = self._exploring_action(kpis, suggestion)
+        return self._shares(self._action)
+
+    def learn(self, kpis: Kpis, rewards: Floats, next_kpis: Kpis) -> None:
+        self.replay.add(
+            self._stacked(self.observe(kpis)),
+            self._stacked(self._action),
+            self._stacked(rewards)[..., 0],
+            self._stacked(self.observe(next_kpis)),
+        )
+        self.slot += 1
+        if self.slot > self.settings.exploration_slots:
+            self.update(self.settings.updates_per_slot)
+
+    def update(self, times: int) -> None:
+        """Learn from `times` batches of the replay."""
+        for _ in range(times):
+            self.losses = self.learner.update(self.replay.sample(self.settings.batch_size))
+
+    def train_offline(self) -> None:
+        self.update(self.settings.offline_updates)
+
+    def take_model(self, source: Controller, cells: Sequence[int]) -> None:
+        """The source's networks come with their optimisers and its point in the exploration."""
+        source = self._relative(source)
+        rows = cells if source.per_cell else [0] * len(cells)
+        model = take_rows(source.learner.state_dict(), rows[: len(self.agents)])
+        theirs = {path: np.shape(value)[1:] for path, value in leaves(model)}
+        ours = {path: np.shape(value)[1:] for path, value in leaves(self.learner.state_dict())}
+        for path in ours | theirs:
+            if theirs.get(path) != ours.get(path):
+                raise InputError(
+                    f"the networks differ: {path} has the shape {theirs.get(path)} in the source "
+                    f"and {ours.get(path)} here; check the hidden layers' settings"
+                )
+        self.learner.load_state_dict(model)
+        self.slot = max(source.slot, self.slot)
+
+    def take_instances(self, source: Controller, cells: Sequence[int]) -> None:
+        """Instances stand in for the opening slots of exploration."""
+        source = self._relative(source)
+        fields = []
+        for field in source.replay.contents():
+            rows, _, *rest = field.shape  # [row, transition, ...]
+            by_slot = field.numpy().reshape(rows, -1, source._per_row, *rest)
+            by_cell = np.moveaxis(by_slot, 1, 0).reshape(-1, len(source.task.cells), *rest)
+            chosen = by_cell[:, list(cells)].reshape(-1, len(self.agents), self._per_row, *rest)
+            fields.append(np.moveaxis(chosen, 0, 1).reshape(len(self.agents), -1, *rest))
+        self.replay.add(*fields)
+        self.slot = max(self.settings.exploration_slots, self.slot)
+
+    def _relative(self, source: Controller) -> "OffPolicy":
+        """`source`, if it observes and acts as this controller does."""
+        if not isinstance(source, OffPolicy) or type(source.learner) is not type(self.learner):
+            raise self._cannot("start from", source)
+        theirs, ours = source._interface(), self._interface()
+        for name, value in ours.items():
+            if theirs[name] != value:
+                raise InputError(f"{name} differs: {theirs[name]} in the source and {value} here")
+        return source
+
+    def _interface(self) -> dict[str, Any]:
+        """What gives inputs and actions their meaning."""
+        return {
+            "the number of slices": self.task.slices,
+            "observe_requirements": self.task.scenario.observe_requirements,
+            "messages": self.settings.messages,
+        }
+
+    def state_dict(self) -> State:
+        learner, replay = self.learner.state_dict(), self.replay.state_dict()
+        return {"slot": self.slot, "learner": learner, "replay": replay}
+
+    def load_state_dict(self, state: State) -> None:
+        self.slot = state["slot"]
+        self.learner.load_state_dict(state["learner"])
+        self.replay.load_state_dict(state["replay"])

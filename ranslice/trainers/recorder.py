@@ -1,0 +1,70 @@
+"""What a run writes down while it learns: TensorBoard events, the reward curve and KPIs."""
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from torch.utils.tensorboard import SummaryWriter
+
+from ranslice.arrays import Floats, State
+from ranslice.envs.kpis import INFO_FIELDS, Kpis
+from ranslice.envs.world import World
+from ranslice.trainers.measures import Tally
+
+
+class Recorder:
+    """An `Observer` that keeps each slot's mean reward and, on request, its KPIs."""
+
+    def __init__(self, folder: Path, world: World, *, kpi_log: bool, state: State | None) -> None:
+        self._world = world
+        self.curve: list[float] = state["curve"].tolist() if state else []
+        self.kpi_tables: list[Floats] | None = None
+        if kpi_log:
+            self.kpi_tables = list(state["kpis"]) if state else []
+        # Readers drop earlier events from `purge_step` on, so a resumed run repeats no step.
+        self.writer = SummaryWriter(str(folder), purge_step=len(self.curve) + 1)
+        self._begin_interval()
+
+    def __call__(self, kpis: Kpis, rewards: Floats) -> None:
+        self.curve.append(self._tally.add(kpis, rewards))
+        if self.kpi_tables is not None:
+            self.kpi_tables.append(kpis.table)
+
+    def log(self, metrics: Mapping[str, float]) -> None:
+        """Write the means since the last call, and the controller's `metrics`."""
+        measures = self._tally.measures()
+        slots = len(self.curve) - self._first
+        scalars = {
+            "reward/mean": measures["reward"],
+            "reward/worst_cell": measures["min_reward"],
+            "reward/sla_met": measures["sla_met"],
+            "speed/slots_per_second": slots / (time.perf_counter() - self._began),
+        }
+        for measure, values in self._tally.by_slice().items():
+            scalars |= {f"{measure}/{name}": value for name, value in values.items()}
+        for tag, value in {**scalars, **metrics}.items():
+            self.writer.add_scalar(tag, value, len(self.curve))
+        self._begin_interval()
+
+    def _begin_interval(self) -> None:
+        self._tally = Tally(self._world.slice_names)
+        self._first, self._began = len(self.curve), time.perf_counter()
+
+    def state_dict(self) -> State:
+        self.writer.flush()
+        return {"curve": np.array(self.curve), "kpis": np.array(self.kpi_tables or [])}
+
+
+def write_kpi_log(path: Path, world: World, tables: Sequence[Floats], *, overwrite: bool) -> None:
+    """Write `[field, cell, slice]` tables, one for each slot, in the form of imported KPIs."""
+    import pandas as pd
+
+    from ranslice.data.times import ORIGIN, SLOT
+    from ranslice.data.write import write_table
+
+    keys = [ORIGIN + SLOT * np.arange(len(tables)), world.cell_names, world.slice_names]
+    index = pd.MultiIndex.from_product(keys, names=["time", "cell", "slice"])
+    values = np.moveaxis(np.array(tables), 1, -1)[..., : len(INFO_FIELDS)]
+    log = pd.DataFrame(values.reshape(len(index), -1), index, INFO_FIELDS)
+    write_table(log.reset_index(), path, overwrite=overwrite)
