@@ -1,5 +1,7 @@
 """The `oracle` baseline: a search of the simulator itself on the coming slot."""
 
+from itertools import product
+
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
@@ -10,8 +12,7 @@ from ranslice.envs.world import World
 from ranslice.policies.policy import in_proportion
 
 _BALANCING_ROUNDS = 24
-_RADII = (0.5, 0.25, 0.1, 0.03)
-_STEP_PARTS = (1.0, 0.5, 0.2)
+_PROGRAMS = 12
 
 
 class Oracle:
@@ -26,20 +27,25 @@ class Oracle:
     def __init__(self, world: World, *, effort: int = 1) -> None:
         self._world, self._effort = world, effort
         self._max_min = getattr(world.scenario, "reward", None) == "max-min"
+        self._ceiling = 1 if self._max_min else np.inf
         self._batches = _distant_cells(world.neighbours)
 
     def decide(self, kpis: Kpis) -> Floats:
         busy = self._world.coming_demand().users > 0
         shares, terms = self._balance(busy)
-        for radius in _RADII * self._effort:
-            if self._max_min and terms.min() >= 1:
+        radius = 0.5
+        for _ in range(_PROGRAMS * self._effort):
+            if terms.min() >= self._ceiling - 1e-9 or radius < 0.05 / self._effort:
                 break
-            step = self._best_step(shares, terms, busy, radius)
-            for part in _STEP_PARTS:
+            before = self._total(terms)
+            step = self._best_step(shares, terms, radius)
+            for part in (1.0, 0.5, 0.2):
                 trial = np.maximum(shares + part * step, 0)
-                if self._total(trial_terms := self._terms(trial)) > self._total(terms):
+                if self._total(trial_terms := self._terms(trial)) > before:
                     shares, terms = trial, trial_terms
                     break
+            if self._total(terms) - before < 1e-4 * len(terms) / self._effort:
+                radius /= 4
         return shares
 
     def _terms(self, shares: Floats) -> Floats:
@@ -72,49 +78,36 @@ class Oracle:
             shares = in_proportion(shares * np.exp(step * urgency), busy)
         return best
 
-    def _best_step(self, shares: Floats, terms: Floats, busy: Array, radius: float) -> Floats:
-        """The move within `radius` (relative) that is best if terms are linear in the shares.
+    def _best_step(self, shares: Floats, terms: Floats, radius: float) -> Floats:
+        """The best move if terms are linear in shares, each of which changes by at most `radius`.
 
-        Its variables are each cell's reward, and for each share how much of a cut and of a raise
-        to take. The two have their own slopes, as a satisfied slice loses without gaining.
+        The program's variables are each cell's reward, then each share's change over `radius`.
+        Its rows keep a reward below each of its terms, then each cell's sum within 1.
         """
-        cells, width = terms.shape
-        sizes = np.stack([-radius * shares, radius * (shares + 0.02)]) * busy  # [way, cell, slice]
-        rows, columns, slopes = (
-            [np.arange(terms.size)],
-            [np.arange(terms.size) // width],
-            [np.ones(terms.size)],
-        )
-        for members, cause in self._batches:
-            for way, index in np.ndindex(2, busy.shape[1]):
-                if not busy[members, index].any():
-                    continue
+        (cells, width), slices = terms.shape, shares.shape[1]
+        sizes = radius * shares
+        every_term, every_share = np.arange(terms.size), np.arange(shares.size)
+        entries = [  # rows, columns, values
+            (every_term, every_term // width, np.ones(terms.size)),
+            (terms.size + every_share // slices, cells + every_share, sizes.ravel()),
+        ]
+        for (members, cause), index in product(self._batches, range(slices)):
+            if shares[members, index].any():
                 trial = shares.copy()
-                trial[members, index] += sizes[way, members, index]
+                trial[members, index] -= sizes[members, index]
                 change = self._terms(trial) - terms
                 cell, term = np.nonzero(change * (cause >= 0)[:, None])
-                rows.append(cell * width + term)
-                columns.append(cells + np.ravel_multi_index((way, cause[cell], index), sizes.shape))
-                slopes.append(-change[cell, term])
-        moves = np.arange(sizes.size)
-        rows.append(terms.size + moves // busy.shape[1] % cells)
-        columns.append(cells + moves)
-        slopes.append(sizes.ravel())
-        matrix = coo_array(
-            (np.concatenate(slopes), (np.concatenate(rows), np.concatenate(columns)))
-        )
+                column = cells + cause[cell] * slices + index
+                entries.append((cell * width + term, column, change[cell, term]))
+        rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
         limits = np.concatenate([terms.ravel(), np.maximum(1 - shares.sum(axis=1), 0)])
+        is_reward = np.arange(cells + shares.size) < cells
         solution = milp(
-            np.concatenate([-np.ones(cells), np.full(sizes.size, 1e-6)]),
-            constraints=LinearConstraint(matrix, ub=limits),
-            bounds=Bounds(
-                np.concatenate([np.full(cells, -np.inf), np.zeros(sizes.size)]),
-                np.concatenate(
-                    [np.full(cells, 1 if self._max_min else np.inf), np.ones(sizes.size)]
-                ),
-            ),
+            np.where(is_reward, -1, 1e-6),  # a share that does no good is given up
+            constraints=LinearConstraint(coo_array((values, (rows, columns))), ub=limits),
+            bounds=Bounds(np.where(is_reward, -np.inf, -1), np.where(is_reward, self._ceiling, 1)),
         )
-        return np.asarray((solution.x[cells:].reshape(sizes.shape) * sizes).sum(axis=0))
+        return np.asarray(solution.x[cells:].reshape(shares.shape) * sizes)
 
 
 def _distant_cells(neighbours: Array) -> list[tuple[Array, Array]]:
