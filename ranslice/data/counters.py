@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ranslice.data.table import BRACKETS, key
+from ranslice.data.table import UNIT_IN_HEADER, key
 
 PRBS = "prb"
 """The unit of a load or budget that is a count of physical resource blocks."""
@@ -54,7 +54,9 @@ WHOLE_CELL = {"rrcconnmean", "rruprbtotdl", "prbusagedl"}
 """Counters that say nothing of one slice."""
 
 _WORDS = re.compile(r"[^\s._:/]+")
-_NOT_A_SLICE = re.compile(r"(dl|ul|avg|mean|max|min|sum|total|diff|pre|var|std)\b|5qi|qci|qos|plmn")
+_NOT_A_SLICE = re.compile(
+    r"(dl|ul|avg|mean|max|min|sum|total|diff|pre|var|std|user|ue|cell)\b|5qi|qci|qos|plmn"
+)
 _HISTOGRAM = re.compile(r"carr\W?wbcqidist\D*(\d+)", re.IGNORECASE)
 
 
@@ -94,7 +96,7 @@ _KNOWN = _known_headers()
 
 def meaning(header: str) -> Meaning | None:
     """What `header` holds, such as the users of slice `embb` for `num_embb_users`."""
-    header = BRACKETS.sub("", header)
+    header = UNIT_IN_HEADER.sub("", header)
     if whole := _KNOWN.get(key(header)):
         return whole
     words = list(_WORDS.finditer(header))

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import math
 import re
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,9 +16,11 @@ import pyarrow.parquet as pq
 
 from ranslice.data.options import ReadOptions
 from ranslice.errors import InputError
-from ranslice.settings import unknown
+from ranslice.settings import choose
 
 MAX_FILE_BYTES = 2 * 2**30
+MAX_COLUMNS = 16_384
+MAX_CELLS = 300_000_000
 HEAD_ROWS = 200
 """The separator and the header are looked for in this many rows."""
 
@@ -31,8 +34,8 @@ class Grid:
     """Every cell of a file as text, with titles and the header still among the rows."""
 
     cells: pd.DataFrame
-    decimal_commas: bool = False
-    """Whether some of the file's numbers plainly use a decimal comma."""
+    decimal_marks: set[str]
+    """Those of `point` and `comma` that the format implies or the first rows plainly use."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,20 +59,24 @@ def read_grid(path: Path, options: ReadOptions) -> Grid:
 
 def _text(path: Path, options: ReadOptions) -> Grid:
     encodings = [options.encoding] if options.encoding else _ENCODINGS
-    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
+    # Tables are not prose: judge only whether the bytes decode, not whether the words look right.
+    decoded = charset_normalizer.from_path(
+        path, cp_isolation=encodings, steps=1, chunk_size=1
+    ).best()
     if decoded is None:
         raise InputError(f"{path}: not text in {', '.join(encodings)}; name one with --encoding")
     notes = []
     if not decoded.encoding.startswith("utf") and not options.encoding:
         notes.append("Read the text as Western European; --encoding names another code page.")
+    head = list(islice(io.StringIO(str(decoded)[: 2**22], newline=None), HEAD_ROWS))
     data = str(decoded).replace("\0", "").encode()
     del decoded
 
-    head = [line.decode() for line in data[: 2**22].splitlines()[:HEAD_ROWS]]
     splits = {mark: list(csv.reader(head, delimiter=mark)) for mark in _SEPARATORS}
     separator = max(splits, key=lambda mark: _longest_even_run(splits[mark]))
     # One spare column catches the rows that have more fields than the header.
     width = max(map(len, splits[separator]), default=0) + 1
+    _check_size(path, max(data.count(b"\n"), data.count(b"\r")), width - 1)
     chunks = pd.read_csv(
         io.BytesIO(data),
         sep=separator,
@@ -83,12 +90,26 @@ def _text(path: Path, options: ReadOptions) -> Grid:
     )
     cells = pd.concat(chunks)
     cells.index += 1
-    decimal_commas = separator != "," and any(
-        re.fullmatch(r"-?(0,\d+|[\d.]+,(\d\d?|\d{4,}))", cell.strip())
-        for row in splits[separator]
-        for cell in row
-    )
-    return Grid(cells, decimal_commas, notes)
+    marks = {"point"} if separator == "," else _decimal_marks(cells)
+    return Grid(cells, marks, notes)
+
+
+def _check_size(path: Path, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{path}: {rows:,} rows of {columns:,} columns are over the limit of "
+            f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells; split the file"
+        )
+
+
+def _decimal_marks(cells: pd.DataFrame) -> set[str]:
+    """The marks that occur where they cannot be separating thousands."""
+    head = pd.Series(cells.head(HEAD_ROWS).to_numpy().ravel(), dtype="str").str.strip()
+    return {
+        name
+        for name, mark in (("point", "[.]"), ("comma", ","))
+        if head.str.fullmatch(rf"-?(0{mark}\d+|\d+([.,]\d{{3}})*{mark}(\d\d?|\d{{4,}}))").any()
+    }
 
 
 def _longest_even_run(rows: list[list[str]]) -> int:
@@ -98,24 +119,32 @@ def _longest_even_run(rows: list[list[str]]) -> int:
 
 
 def _excel(path: Path, options: ReadOptions) -> Grid:
-    with pd.ExcelFile(path, engine="openpyxl") as book:
-        sheets = [str(name) for name in book.sheet_names]
-        sheet = options.sheet or sheets[0]
-        if sheet not in sheets:
-            raise unknown("sheet", sheet, sheets)
-        values = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-    grid = Grid(values.fillna("#N/A").map(str).astype("str"))  # error cells arrive as NaN
-    grid.cells.index += 1
+    sheets = pd.read_excel(
+        path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+    )
+    name = options.sheet or max(sheets, key=lambda name: sheets[name].size)
+    cells = choose("sheet", name, sheets).map(_cell_text).astype("str")
+    cells.index += 1
+    grid = Grid(cells, _decimal_marks(cells) | {"point"})
     if len(sheets) > 1 and not options.sheet:
-        grid.notes.append(f"Read sheet {sheet!r} of {len(sheets)}; --sheet names another.")
+        grid.notes.append(f"Read {name!r}, the largest of the sheets; --sheet names another.")
     return grid
 
 
+def _cell_text(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    # An error cell arrives as NaN. A fourth decimal keeps 1.234 from reading as thousands.
+    return "#N/A" if math.isnan(value) else re.sub(r"\.\d{3}$", r"\g<0>0", str(value))
+
+
 def _parquet(path: Path, options: ReadOptions) -> Grid:
-    table = pq.read_table(path)
+    with pq.ParquetFile(path) as file:
+        _check_size(path, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
     columns = [
         pa.chunked_array([[name], *column.cast(pa.string()).fill_null("").chunks]).to_pandas()
         for name, column in zip(table.column_names, table.columns, strict=True)
-        if not pa.types.is_nested(column.type) and not name.startswith("__index_level_")
+        if not pa.types.is_nested(column.type)
     ]
-    return Grid(pd.concat(columns, axis=1, ignore_index=True))  # the names are row 0
+    return Grid(pd.concat(columns, axis=1, ignore_index=True), {"point"})  # the names are row 0

@@ -103,15 +103,29 @@ def _meanings(table: Table, *, long: bool) -> dict[str, Meaning]:
             chosen[header] = Meaning(field, unit, slice=slice_name)
     found = {h: m for h, m in found.items() if m.field not in named and h not in chosen}
 
-    # `load_balancer` does not make `balancer` a slice: a slice has two fields, or a sibling.
-    fields_of = Counter(name for name, _ in {(m.slice, m.field) for m in found.values()} if name)
-    sure = {m.slice for m in found.values() if m.counter.startswith(("drb", "rru", "rrm"))}
-    sure |= {name for name, count in fields_of.items() if count > 1}
-    sure = (sure | {m.slice for m in chosen.values()}) - {""}
-    slices_ = set() if long else sure or (set(fields_of) if len(fields_of) > 1 else set())
-    if long or slices_:
+    slices = set() if long else _slice_names(found, chosen)
+    for header, known in chosen.items():
+        if slices and not known.slice and known.field not in _SAME_FOR_ALL_SLICES:
+            table.refuse(
+                f"--column {known.field}={header}: slices stand side by side, "
+                "so write * in place of the slice's name"
+            )
+    if long or slices:
         found = {h: m for h, m in found.items() if m.counter not in WHOLE_CELL}
-    return {h: m for h, m in found.items() if not m.slice or m.slice in slices_} | chosen
+    return {h: m for h, m in found.items() if not m.slice or m.slice in slices} | chosen
+
+
+def _slice_names(found: dict[str, Meaning], chosen: dict[str, Meaning]) -> set[str]:
+    """The words in headers that do name slices, unlike `balancer` in `load_balancer`.
+
+    The user's and the standard's word is enough. Otherwise a slice needs a sibling, and two
+    fields if any slice has two.
+    """
+    standard = [m for m in found.values() if m.counter.startswith(("drb", "rru", "rrm"))]
+    fields_of = Counter(name for name, _ in {(m.slice, m.field) for m in found.values()} if name)
+    likely = {name for name, count in fields_of.items() if count > 1} or set(fields_of)
+    sure = {m.slice for m in (*standard, *chosen.values()) if m.slice}
+    return sure | likely if len(likely) > 1 else sure
 
 
 def _read_fields(
@@ -145,7 +159,7 @@ def _read_fields(
 def _sources(table: Table, meanings: dict[str, Meaning], field: str, name: str) -> list[str]:
     """The columns whose sum is one slice's field: one, or the several legs of a delay."""
     found = {h: m for h, m in meanings.items() if (m.field, m.slice) == (field, name)}
-    if not found and (field in _SAME_FOR_ALL_SLICES or field in table.options.columns):
+    if not found and field in _SAME_FOR_ALL_SLICES:
         found = {h: m for h, m in meanings.items() if (m.field, m.slice) == (field, "")}
     best = min(found.values(), key=lambda known: known.rank, default=None)
     if best is None:
@@ -243,7 +257,7 @@ def _describe_periods(table: Table, log: pd.DataFrame) -> None:
     if uneven := int((((periods - 1).abs() > 0.1) & (periods <= 1.5)).sum()):
         table.notes.append(f"Kept {counted(uneven, 'row')} at an uneven step from the one before.")
     if gaps := int((periods > 1.5).sum()):
-        time, cell, name = log.loc[steps.idxmax()].iloc[:3]
+        time, cell, name = log.loc[[steps.idxmax()]].iloc[0, :3]
         table.notes.append(
             f"Left {counted(gaps, 'gap')} unfilled. The longest step is "
             f"{in_words(steps.max().to_timedelta64())}, up to {time} in {cell}, slice {name}."

@@ -1,6 +1,7 @@
 """A column of text as numbers, whichever decimal mark, digit grouping and unit it has."""
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,8 +13,8 @@ from ranslice.data.table import Table
 
 _MISSING = r"|nan|na|n/a|n\.a\.|<na>|null|nil|none|-+|\u2013|\u2014|\?|/0"
 _ERROR_CELL = r"#\S*[!?]|#n/?[adv]|#+|err:\d+"
-_WITH_POINT = r"[-+]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[-+]?\d+)?"
-_WITH_COMMA = r"[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[-+]?\d+)?"
+_WITH_POINT = r"[-+]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?"
+_WITH_COMMA = r"[-+]?(([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]*)?|,[0-9]+)(e[-+]?[0-9]+)?"
 _ROUNDING = 1e-5  # a sum of single-precision shares may pass its limit by this much
 
 
@@ -31,12 +32,14 @@ def read_numbers(
     A value that is no number, or lies outside `low` to `high`, is refused with `hint`.
     """
     text = table.text(column)
-    values = None if table.decimal_commas or table.options.decimal == "comma" else _plain(text)
+    values = (
+        _plain(text) if table.decimal_marks == {"point"} and not table.options.decimal else None
+    )
     if values is None:
         values = _spelt_out(table, column, per_unit, largest=max(-low, high) * per_unit)
+    table.check(column, np.abs(values) > 1e30, "too large to be a measurement")
     if per_unit != 1:
         values = np.round(values / per_unit, 12)  # 5.356% is 0.05356, not 0.053559999999999997
-    table.check(column, np.isinf(values), "not a finite number")
     limits = f"at least {low:g}" if math.isinf(high) else f"from {low:g} to {high:g}"
     outside = (values < low) | (values > high + _ROUNDING)
     table.check(column, outside, f"the value must be {limits}{hint and '; '}{hint}")
@@ -55,8 +58,8 @@ def read_unit(
 ) -> str:
     """A column's unit, as a key of `known`: the user's word, else the header's, else `default`."""
     written = table.options.units.get(field) or table.units[column]
-    unit = written.casefold().replace(" ", "").replace("\u03bc", "u").replace("%", "percent")
-    unit = unit.replace("bits", "bit").replace("bit/s", "bps")
+    unit = re.sub(r"B(ps|/s)", "byte/s", written).casefold().replace(" ", "")
+    unit = re.sub(r"b(its?)?/s", "bps", unit).replace("\u03bc", "u").replace("%", "percent")
     if unit in known:
         return unit
     if unit.strip("-") and (len(known) > 1 or field in table.options.units):
@@ -76,31 +79,44 @@ def _plain(text: "pd.Series[str]") -> Array | None:
 
 
 def _tidy(text: "pd.Series[str]") -> "pd.Series[str]":
-    text = text.str.lower()
-    odd = text.str.contains(r"[^0-9.,]")
-    tidy = text[odd].str.normalize("NFKC").str.replace("\u2212", "-").str.rstrip("\u00b0 ")
-    grouped = tidy.str.fullmatch("-?\\d{1,3}([ '\u2019]\\d{3})+([.,]\\d+)?|[\\d.,]+ %")
-    return text.mask(odd, tidy.mask(grouped, tidy.str.replace("[ '\u2019]", "", regex=True)))
+    """In lower case, with plain digits and signs, and without spaces between thousands."""
+    text = text.str.normalize("NFKC").astype("str").str.lower()
+    text = text.str.replace("\u2212", "-").str.rstrip("\u00b0 ")
+    grouped = text.str.fullmatch("-?\\d{1,3}([ '\u2019]\\d{3})+([.,]\\d+)?|[\\d.,]+ %")
+    return text.mask(grouped, text.str.replace("[ '\u2019]", "", regex=True))
 
 
 def _spelt_out(table: Table, column: str, per_unit: float, largest: float) -> Array:
-    text = _tidy(table.text(column))
-    if (errors := text.str.fullmatch(_ERROR_CELL)).any():
-        table.notes.append(
-            f"Column {column!r} has a spreadsheet error in {table.rows(errors)}, read as missing."
-        )
-    text = text.mask(errors | text.str.fullmatch(_MISSING), "")
-    percent = text.str.endswith("%").to_numpy()
-    text = text.str.removesuffix("%")
-    point, comma = text.str.fullmatch(_WITH_POINT), text.str.fullmatch(_WITH_COMMA)
-    table.check(column, ~(point | comma) & (text != ""), "not a number; correct or empty the cell")
+    """The careful way. Each step sees only the cells that need it, to keep large files quick."""
+    text = table.text(column)
+    odd = ~text.str.fullmatch(r"(-?[0-9]+([.,][0-9]+)?)?").to_numpy()
+    tidy = _tidy(text[odd].str.removesuffix(table.units[column]))  # as in `30 m`
 
-    either = point & comma & text.str.contains("[.,]")
-    shown = {"point": (point & ~comma).any(), "comma": (comma & ~point).any()}
-    if either.any() and _decimal_mark(table, column, text, either, shown, largest) == "comma":
-        point &= ~either
-    with_comma = text.str.replace(".", "").str.replace(",", ".")
-    values = _plain(text.str.replace(",", "").where(point, with_comma))
+    def among_all(marked: "pd.Series[bool]") -> Array:
+        rows = odd.copy()
+        rows[odd] = marked
+        return rows
+
+    if (errors := tidy.str.fullmatch(_ERROR_CELL)).any():
+        where = table.rows(among_all(errors))
+        table.notes.append(
+            f"Column {column!r} has a spreadsheet error in {where}, read as missing."
+        )
+    percent = among_all(tidy.str.endswith("%"))
+    tidy = tidy.mask(errors | tidy.str.fullmatch(_MISSING), "").str.removesuffix("%")
+    unreadable = among_all(~tidy.str.fullmatch(f"|{_WITH_POINT}|{_WITH_COMMA}"))
+    table.check(column, unreadable, "not a number; correct or empty the cell")
+    text = text.copy()
+    text[odd] = tidy.array
+
+    if (grouped := text.str.contains(r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:[.,]|$)")).any():
+        point, comma = text.str.fullmatch(_WITH_POINT), text.str.fullmatch(_WITH_COMMA)
+        either = grouped & point & comma
+        shown = {"point": bool((point & ~comma).any()), "comma": bool((comma & ~point).any())}
+        if either.any() and _decimal_mark(table, column, text, either, shown, largest) == "comma":
+            point &= ~either
+        text = text.str.replace(",", "").where(point, text.str.replace(".", ""))
+    values = _plain(text.str.replace(",", "."))
     assert values is not None
     return np.where(percent, values * per_unit / 100, values)
 
@@ -119,9 +135,8 @@ def _decimal_mark(
     if table.options.decimal:
         return table.options.decimal
     commas = text[either].str.contains(",")
-    if commas.all() and (table.decimal_commas or largest < 1000):
+    if commas.all() and ("comma" in table.decimal_marks or largest < 1000):
         return "comma"
-    if not commas.any() and (not table.decimal_commas or largest < 1000):
+    if not commas.any() and (table.decimal_marks == {"point"} or largest < 1000):
         return "point"
-    table.check(column, either, "a decimal mark or thousands? Pass --decimal point or comma")
-    raise AssertionError
+    table.reject(column, either, "a decimal mark or thousands? Pass --decimal point or comma")

@@ -21,6 +21,6 @@ class ReadOptions(Settings):
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark in 1.234 and 1,234, where no other value of the column tells."""
     sheet: str | None = None
-    """The sheet of a workbook. The default is the first."""
+    """The sheet of a workbook. The default is the largest."""
     encoding: str | None = None
     """The code page of a text file that is not UTF-8, UTF-16 or Western European."""

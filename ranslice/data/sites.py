@@ -133,7 +133,7 @@ def _heights(table: Table) -> Array:
     if column is None:
         return np.full(len(table.cells), np.nan)
     heights = _metres(table, "height", column, low=0, high=700, hint="it is metres above ground")
-    if (zero := heights == 0).any():
+    if (zero := heights.round(2) == 0).any():
         table.notes.append(f"Read the height 0 in {table.rows(zero)} as missing.")
     return np.where(zero, np.nan, heights)
 
@@ -176,7 +176,7 @@ def _point_bare_sites(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _merge_carriers(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     """One row for each position and azimuth."""
-    groups = rows.groupby(_SECTOR, sort=False, as_index=False)
+    groups = rows.groupby(_SECTOR, sort=False)
     sectors = groups.agg(
         {"height_m": "median", "tilt_deg": "median", "cell": "first", "site": "first"}
     )
@@ -186,10 +186,10 @@ def _merge_carriers(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
             f"{len(rows):,} became {len(sectors):,}, each under its first name."
         )
         for column in ("height_m", "tilt_deg"):
-            if differing := int((groups[column].nunique()[column] > 1).sum()):
+            if differing := int((groups[column].nunique() > 1).sum()):
                 where = counted(differing, "sector")
                 table.notes.append(f"Carriers differ in {column} in {where}; took the median.")
-    return sectors
+    return sectors.reset_index()
 
 
 def _name_sectors(table: Table, sectors: pd.DataFrame) -> pd.DataFrame:

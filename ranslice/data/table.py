@@ -17,8 +17,8 @@ from ranslice.data.write import unescape
 from ranslice.errors import InputError
 from ranslice.settings import unknown
 
-BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
-"""The unit at the end of a header, as in `Height (m)`."""
+UNIT_IN_HEADER = re.compile(r"(\([^()]*\)|\[[^][]*]|%)$")
+"""The unit at the end of a header, as in `Height (m)` and `Load %`."""
 
 _STARTS_AS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d")
 _FOOTERS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
@@ -34,7 +34,7 @@ class Imported:
 
 def key(name: str) -> str:
     """A header without its letter case, accents, punctuation and bracketed unit."""
-    plain = unicodedata.normalize("NFKD", BRACKETS.sub("", name))
+    plain = unicodedata.normalize("NFKD", UNIT_IN_HEADER.sub("", name))
     return "".join(filter(str.isalnum, plain)).casefold()
 
 
@@ -70,7 +70,7 @@ class Table:
                 raise unknown("field", name, fields)
         self.path, self.options, self._fields = Path(path), options, fields
         grid = read_grid(self.path, options)
-        self.notes, self.decimal_commas = grid.notes, grid.decimal_commas
+        self.notes, self.decimal_marks = grid.notes, grid.decimal_marks
         self.units: dict[str, str] = {}
         """The unit that the header, or a row of units below it, gives a column."""
         self.used: set[str] = set()
@@ -119,11 +119,14 @@ class Table:
         return self.cells[column]
 
     def names(self, column: str, *, required: bool = True) -> "pd.Series[str]":
-        """A column of names. Spellings that differ only in letter case become the first one."""
+        """A column of names. Spellings that differ in case or a full stop become the commonest."""
         codes, written = pd.factorize(self.text(column))
         clean = [_clean(name) for name in written]
-        first: dict[str, str] = {}
-        spelt = [first.setdefault(name.casefold(), name) for name in clean]
+        likeness = [unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in clean]
+        commonest: dict[str, str] = {}
+        for code in np.argsort(-np.bincount(codes), kind="stable"):
+            commonest.setdefault(likeness[code], clean[code])
+        spelt = [commonest[name] for name in likeness]
         if changed := [f"{a!r} as {b!r}" for a, b in zip(clean, spelt, strict=True) if a != b]:
             self.notes.append(f"In column {column!r}, read {listed(changed)}.")
         names = pd.Series(pd.array(spelt, dtype="str").take(codes), index=self.cells.index)
@@ -150,13 +153,15 @@ class Table:
         return f"{counted(len(numbers), 'row')} ({listed(numbers[:5])}{more})"
 
     def check(self, column: str, bad: Any, problem: str) -> None:
-        """Refuse the file at the first row that is marked as `bad`."""
+        """Refuse the file if any row is marked as `bad`."""
         if np.any(bad):
-            first = int(np.argmax(bad))
-            value = self.cells[column].iloc[first]
-            self.refuse(
-                f"row {self.cells.index[first]}, column {column!r}: {value!r:.60}: {problem}"
-            )
+            self.reject(column, bad, problem)
+
+    def reject(self, column: str, bad: Any, problem: str) -> NoReturn:
+        """Refuse the file, naming the first row that is marked as `bad`."""
+        first = int(np.argmax(bad))
+        row, value = self.cells.index[first], self.cells[column].iloc[first]
+        self.refuse(f"row {row}, column {column!r} has {value!r:.60}: {problem}")
 
     def refuse(self, problem: str) -> NoReturn:
         """Raise an `InputError` that names the file."""
@@ -181,46 +186,40 @@ class Table:
         """Name the columns, and leave out titles, units, repeated headers and totals."""
         head: list[list[str]] = self.cells.head(HEAD_ROWS).to_numpy().tolist()
         at = _find_header(head, is_known)
-        first_data = next((n for n, row in enumerate(head) if _has_number(row)), 0)
-        order = np.arange(len(self.cells))
-        header = [""] * len(head[0]) if at is None else head[at]
-        units = [match[1] if (match := BRACKETS.search(name)) else "" for name in header]
-        self.drop(order < (first_data if at is None else at), "above the table")
+        start = next((n for n, row in enumerate(head) if _has_number(row)), 0) if at is None else at
+        self.drop(np.arange(len(self.cells)) < start, "above the table")
+        header = units = [""] * len(head[0])
         if at is not None:
-            self.drop(
-                (self.cells == header)
-                .all(axis=1)
-                .iloc[1:]
-                .reindex(self.cells.index, fill_value=False),
-                "repeating the header",
-            )
-            self.cells = self.cells.iloc[1:]
+            header, self.cells = head[at], self.cells.iloc[1:]
             self._need_rows()
+            self.drop((self.cells == header).all(axis=1), "repeating the header")
             below = self.cells.iloc[0].tolist()
-            if not any(map(str.isdigit, "".join(below).replace("0.1", ""))):
-                units = [
-                    unit or text.strip("()[]") for unit, text in zip(units, below, strict=True)
-                ]
-                self.drop(np.arange(len(self.cells)) == 0, "of units, after reading them")
+            if not re.search(r"\d", re.sub(r"0\.1 ?ms", "", " ".join(below))):
+                units = below
+                self.drop(self.cells.index == self.cells.index[0], "of units, after reading them")
         last = [text for text in self.cells.iloc[-1] if text]
         if key(last[0]) in _FOOTERS or (len(last) == 1 and not _has_number(last)):
             self.drop(self.cells.index == self.cells.index[-1], "below the table")
+        self._name_columns(header, units)
+        return at is not None
 
-        names: dict[Any, str] = {}
+    def _name_columns(self, header: list[str], units: list[str]) -> None:
+        width = max((number + 1 for number, name in enumerate(header) if name), default=len(header))
+        names = {}
         for number, name in enumerate(header):
             filled = self.cells[number] != ""
-            if at is not None and not any(header[number:]) and filled.any():
+            if number >= width and filled.any():
                 self.refuse(
                     f"row {filled.idxmax()} has more fields than the header; "
                     "put quotes around values that hold the separator"
                 )
             if name or filled.any():
+                unit = match[1] if (match := UNIT_IN_HEADER.search(name)) else units[number]
                 name = _clean(name) or f"column {number + 1}"
                 while name in self.units:
                     name += " (again)"
-                names[number], self.units[name] = name, units[number]
+                names[number], self.units[name] = name, unit.strip("()[] ")
         self.cells = self.cells[list(names)].rename(columns=names)
-        return at is not None
 
     def _filter(self, name: str, value: str) -> None:
         ours = name in self._fields and key(name) not in map(key, map(str, self.cells))
@@ -231,7 +230,9 @@ class Table:
             self.refuse(f"--where: column {column!r} has no {value!r}; it has {listed(written)}")
         before = len(self.cells)
         self.keep(matches[codes])
-        self.notes.append(f"Kept {len(self.cells):,} of {before:,} rows, where {column}={value}.")
+        self.notes.append(
+            f"Kept {len(self.cells):,} of {before:,} rows, where {column} is {value!r}."
+        )
 
 
 def _find_header(head: list[list[str]], is_known: Callable[[str], bool]) -> int | None:

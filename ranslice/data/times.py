@@ -96,7 +96,7 @@ def _from_numbers(table: Table, column: str, *, days: bool = False) -> tuple[Arr
         table.notes.append(f"Read column {column!r} as slots; --unit time=UNIT changes that.")
     else:
         problem = f"a count of what? Pass --unit time=UNIT, one of {', '.join(_SECONDS)}"
-        table.check(column, values >= 0, problem)
+        table.reject(column, values >= 0, problem)
     table.check(column, seconds > 7e9, "too far in the future to be a time")
     times = ORIGIN + np.round(seconds * 1e6).astype("timedelta64[us]")
     return times, unit == "h" and values.max() <= 24

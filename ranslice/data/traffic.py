@@ -66,6 +66,8 @@ def read_traffic(path: str | Path, **options: Any) -> Imported:
     filled: Counter[str] = Counter()
     for name, (rows, values) in series.items():
         means = _slot_means(slots[rows] - start, values, count, reach[name])
+        if np.isnan(means).mean() > 0.5:
+            table.notes.append(f"Series {name!r} is mostly gaps, so mostly filled in.")
         masks[name] = _fill_gaps(means, filled)
     repeats = sum(len(rows) - len(pd.unique(times[rows])) for rows, _ in series.values())
     _describe(table, set(periods.values()), repeats, filled)
@@ -101,14 +103,14 @@ def _split_series(table: Table, clock: str, times: Array) -> dict[str, tuple[Arr
         whole = any(key(chosen) == key(str(column)) for column in table.cells)
         columns = [table.column(name) for name in ([chosen] if whole else chosen.split(","))]
     else:
-        unnamed = ("column ", "Unnamed: ") if table.has_header else ()
+        unnamed = ("column ", "Unnamed: ", "__index_level_") if table.has_header else ()
         columns = [c for c in numeric if c != label and not c.startswith(unnamed)]
         if len(columns) != 1 and (label or not columns or "value" in map(key, columns)):
             columns = [table.require("value")]
     if label and len(columns) > 1:
         table.refuse(f"column {label!r} names the series, so --column value takes one column")
 
-    found = {}
+    found: dict[str, tuple[Array, Array]] = {}
     for column in columns:
         values = read_numbers(table, column, low=0)
         if (missing := np.isnan(values)).any():
@@ -118,12 +120,12 @@ def _split_series(table: Table, clock: str, times: Array) -> dict[str, tuple[Arr
             names = table.names(label)
             positions = names.groupby(names).indices
             groups = {name: positions[name] for name in names.unique()}
-        elif not table.has_header and len(columns) == 1:
-            groups = {"value": groups[column]}
+        elif not table.has_header:
+            groups = {"value" if len(columns) == 1 else f"value {len(found) + 1}": groups[column]}
         for name, rows in groups.items():
             rows = rows[~missing[rows]]
-            if name == "time":
-                table.refuse("a series cannot be named 'time'; rename it")
+            if key(name) == "time" or (label and key(name) == "value"):
+                table.refuse(f"a series cannot be named {name!r}; rename it")
             if len(rows):
                 found[name] = rows, values[rows]
             else:
@@ -154,7 +156,7 @@ def _check_span(table: Table, clock: str, slots: Array, reach: int, max_gap_hour
     distinct = np.unique(slots)
     gaps = (np.diff(distinct) - reach) * SLOT
     if len(gaps) and gaps.max() / np.timedelta64(1, "h") > max_gap_hours:
-        table.check(
+        table.reject(
             clock,
             slots == distinct[gaps.argmax() + 1],
             f"a gap of {in_words(gaps.max())} comes before this time; correct the dates, "

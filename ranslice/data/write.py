@@ -23,7 +23,7 @@ def write_table(table: pd.DataFrame, path: str | Path, *, overwrite: bool = Fals
     for _, values in table.items():
         if pd.api.types.is_datetime64_dtype(values):
             units = (unit for unit in ("s", "ms") if (values.dt.floor(unit) == values).all())
-            columns.append(pa.array(values.dt.as_unit(next(units, "us"))))  # type: ignore[arg-type]
+            columns.append(pa.array(values.dt.as_unit(next(units, "us"))))
         elif pd.api.types.is_numeric_dtype(values):
             columns.append(pa.array(values))
         else:
