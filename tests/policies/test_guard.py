@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from ranslice.envs.kpis import FIELDS, Kpis
+from ranslice.errors import InputError
+from ranslice.policies.guard import Guarded, GuardSettings, guard
+
+LIMITS = GuardSettings(minimum_share=0.05, max_change=0.1)
+FREE = GuardSettings(minimum_share=0, max_change=1)
+
+
+def cell(share, **fields):
+    """One cell whose slices all got their rate."""
+    table = np.ones((len(FIELDS), 1, len(share)))
+    for name, values in {"share": share, "load": 0.1, **fields}.items():
+        table[FIELDS.index(name)] = values
+    return Kpis(table, 1)
+
+
+@pytest.mark.parametrize(
+    ("last", "active", "wanted", "expected"),
+    [
+        ([0.5, 0.3, 0.2], 1, [0.45, 0.3, 0.15], [0.45, 0.3, 0.15]),  # allowed, headroom and all
+        ([0.5, 0.4, 0.1], 1, [0.55, 0.45, 0], [0.525, 0.425, 0.05]),  # the others pay equally
+        ([0.5, 0.3, 0.1], 1, [0.5, 0.3, 0], [0.5, 0.3, 0.05]),  # headroom pays first
+        ([0.4, 0.3, 0.3], 1, [0.6, 0.2, 0.2], [0.5, 0.25, 0.25]),  # nothing is left idle
+        ([0.4, 0.3, 0.3], 1, [4, 3, 3], [0.4, 0.3, 0.3]),
+        ([0.5, 0.5, 0], [1, 1, 0], [0.45, 0.45, 0.1], [0.45, 0.45, 0]),
+        ([0, 0, 0], 1, [0.7, 0.2, 0.1], [0.7, 0.2, 0.1]),  # a cell that was off
+    ],
+)
+def test_gives_the_nearest_allowed_shares(last, active, wanted, expected):
+    verdict = guard(np.array([wanted], float), cell(last, active=active), LIMITS)
+    np.testing.assert_allclose(verdict.shares, [expected], atol=1e-9)
+    assert not verdict.fell_back.any()
+
+
+def test_the_minimum_comes_before_the_limit_on_change():
+    limits = GuardSettings(minimum_share=0.2, max_change=0.01)
+    shares = guard(np.array([[1.0, 0]]), cell([1, 0]), limits).shares
+    np.testing.assert_allclose(shares, [[0.8, 0.2]])
+
+
+def test_a_minimum_beyond_the_cell_splits_it_evenly():
+    shares = guard(np.array([[1.0, 0, 0, 0]]), cell([1, 0, 0, 0]), GuardSettings(minimum_share=0.5))
+    np.testing.assert_allclose(shares.shares, [[0.25] * 4])
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -1])
+def test_falls_back_to_need(bad):
+    loads = {"load": [0.27, 0.035], "throughput_mbps": [1, 0.5]}
+    for shares, cqi in (([0.5, 0.5], [7, bad]), ([0.5, bad], 7)):
+        verdict = guard(np.array([shares]), cell([0.5, 0.5], cqi=cqi, **loads), FREE)
+        np.testing.assert_allclose(verdict.shares, [[0.75, 0.25]])
+        assert verdict.fell_back.all()
+
+
+def test_a_slice_of_unknown_need_enters_with_its_last_share():
+    verdict = guard(np.array([[0.5, 0.5]]), cell([0.4, 0.6], load=[0.17, np.nan]), FREE)
+    np.testing.assert_allclose(verdict.shares, [[0.25, 0.75]])
+
+
+def test_only_the_cell_with_missing_kpis_falls_back():
+    table = np.concatenate([cell([0.5, 0.5]).table, cell([0.5, 0.5]).table * np.nan], axis=1)
+
+    class Lopsided:
+        def decide(self, kpis):
+            return np.array([[0.9, 0.1], [0.9, 0.1]])
+
+    shares = Guarded(Lopsided(), FREE).decide(Kpis(table, 1))
+    np.testing.assert_allclose(shares, [[0.9, 0.1], [0.5, 0.5]])
+
+
+VALUES = st.floats(0, 1) | st.sampled_from([np.nan, np.inf, -1.0, 0.0])
+
+
+@settings(deadline=None, max_examples=150, derandomize=True)
+@given(arrays(float, (len(FIELDS), 2, 3), elements=VALUES), arrays(float, (2, 3), elements=VALUES))
+def test_any_input_gives_shares_that_a_cell_can_apply(table, wanted):
+    kpis = Kpis(table, 1)
+    shares = guard(wanted, kpis, LIMITS).shares
+    assert (shares[kpis.active != 0] >= 0.05).all()
+    assert (shares[kpis.active == 0] == 0).all()
+    assert (shares.sum(axis=1) <= 1 + 1e-9).all()
+
+
+def test_refuses_a_limit_that_would_freeze_the_shares():
+    with pytest.raises(InputError, match="max_change"):
+        GuardSettings.check({"max_change": 0})
