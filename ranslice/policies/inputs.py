@@ -1,5 +1,7 @@
 """The thesis's state, scaled for a network."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -38,3 +40,21 @@ class StateInputs(torch.nn.Module):
         values[0] = torch.where(table[kpis.USERS] > 0, relative, 1)
         values = ((values + self._floor) / self._centre).log() * self._gain
         return values.transpose(0, 1).flatten(1)
+
+
+class NeedInputs(torch.nn.Module):
+    """The state of Nagib et al.: each slice's offered traffic over the capacity (`Kpis.need`)."""
+
+    fields = torch.tensor([kpis.LOAD])
+
+    def forward(self, table: Tensor) -> Tensor:
+        asked = (table[kpis.USERS] > 0) & (table[kpis.REQUIRED_RATE] > 0)
+        served = torch.where(asked, table[kpis.THROUGHPUT] / table[kpis.REQUIRED_RATE], 1)
+        return torch.where(served > 0, table[kpis.LOAD] / served, 1).float()
+
+
+def inputs_for(scenario: Any, *, messages: bool) -> StateInputs | NeedInputs:
+    """The state that the scenario's paper uses. It has `len(fields)` inputs for each slice."""
+    if scenario.kind == "packet":
+        return NeedInputs()
+    return StateInputs(requirements=scenario.observe_requirements, messages=messages)

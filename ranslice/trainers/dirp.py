@@ -49,8 +49,8 @@ class DIRP(OffPolicy):
         )
         return learner, inputs, self.outputs
 
-    def decide(self, kpis: Kpis) -> Floats:
-        return self._shares(self._act(kpis, None))
+    def best_action(self, kpis: Kpis) -> Array:
+        return self._act(kpis, None)
 
     def _act(self, kpis: Kpis, noise: Array | None) -> Array:
         action = self.learner.act(self._stacked(self.observe(kpis)), noise)

@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from ranslice.arrays import Array, Floats, State
 from ranslice.envs.kpis import Kpis
 from ranslice.errors import InputError
-from ranslice.policies.inputs import StateInputs
+from ranslice.policies.inputs import inputs_for
 from ranslice.trainers.controller import Controller, Task
 from ranslice.trainers.exploration import Exploration, ExplorationSettings
 from ranslice.trainers.replay import MAX_CAPACITY, Replay
@@ -43,9 +43,7 @@ class OffPolicy(Controller):
 
     def __init__(self, task: Task, settings: OffPolicySettings) -> None:
         super().__init__(task, settings)
-        self.inputs = StateInputs(
-            requirements=task.scenario.observe_requirements, messages=settings.messages
-        )
+        self.inputs = inputs_for(task.scenario, messages=settings.messages)
         self.agents = task.cells if self.per_cell else (0,)
         self.learner, observation_size, action_size = self._build_learner()
         self.replay = Replay(
@@ -66,6 +64,10 @@ class OffPolicy(Controller):
     @abstractmethod
     def _build_learner(self) -> tuple[Any, int, int]:
         """The learner for `self.agents`, and the sizes of one observation and one action."""
+
+    @abstractmethod
+    def best_action(self, kpis: Kpis) -> Array:
+        """The action that it values most, `[cell, ...]`."""
 
     @abstractmethod
     def _exploring_action(self, kpis: Kpis, suggestion: Floats | None) -> Array:
@@ -89,6 +91,9 @@ class OffPolicy(Controller):
         if kpis is not self._observed[0]:
             self._observed = kpis, self.inputs.forward(torch.from_numpy(kpis.table)).numpy()
         return self._observed[1]
+
+    def decide(self, kpis: Kpis) -> Floats:
+        return self._shares(self.best_action(kpis))
 
     def explore(self, kpis: Kpis, suggestion: Floats | None) -> Floats:
         self._action = self._exploring_action(kpis, suggestion)
@@ -156,7 +161,8 @@ class OffPolicy(Controller):
         """What gives inputs and actions their meaning."""
         return {
             "the number of slices": self.task.slices,
-            "observe_requirements": self.task.scenario.observe_requirements,
+            "the kind of scenario": self.task.scenario.kind,
+            "observe_requirements": getattr(self.task.scenario, "observe_requirements", None),
             "messages": self.settings.messages,
         }
 

@@ -1,0 +1,71 @@
+"""DQN in each cell, choosing among the scenario's splits (thesis chapter 4; Nagib et al.)."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ranslice.arrays import Array, Floats
+from ranslice.envs.kpis import Kpis
+from ranslice.policies.dqn import DQN, DQNSettings
+from ranslice.streams import Stream
+from ranslice.trainers.controller import Task
+from ranslice.trainers.off_policy import OffPolicy, OffPolicySettings
+
+
+class CellDQNSettings(DQNSettings, OffPolicySettings):
+    """The settings of `dqn`, `double-dqn` and `dueling-dqn`."""
+
+
+class CellDQN(OffPolicy):
+    """Each cell has its own Q-network and replay. An action is a position in `splits`."""
+
+    guided: ClassVar[bool] = True
+    settings: CellDQNSettings
+    learner: DQN
+
+    def __init__(self, task: Task, settings: CellDQNSettings) -> None:
+        self.splits: Floats = task.scenario.splits()
+        """`[choice, slice]`."""
+        super().__init__(task, settings)
+        self._random = Stream(task.seed, "random action", task.cells)
+
+    def _build_learner(self) -> tuple[DQN, int, int]:
+        inputs = len(self.inputs.fields) * self.task.slices
+        learner = DQN(
+            agents=self.agents,
+            inputs=inputs,
+            choices=len(self.splits),
+            settings=self.settings,
+            seed=self.task.seed,
+            device=self.task.device,
+        )
+        return learner, inputs, 1
+
+    def best_action(self, kpis: Kpis) -> Array:
+        return self.learner.values(self._stacked(self.observe(kpis))).argmax(-1)
+
+    def _exploring_action(self, kpis: Kpis, suggestion: Floats | None) -> Array:
+        action = self.best_action(kpis)
+        guided, random = self.exploration.draw(self.slot)
+        if suggestion is not None and guided.any():
+            action[guided, 0] = self._nearest(suggestion[guided])
+        if random.any():
+            draws = self._random.uniform(self.slot, 1)[random]
+            action[random] = draws.astype(float) * len(self.splits)
+        return action
+
+    def _nearest(self, shares: Floats) -> Array:
+        """The closest choice to each row of `shares`."""
+        return np.argmin((self.splits**2).sum(axis=1) - 2 * shares @ self.splits.T, axis=1)
+
+    def _shares(self, action: Array) -> Floats:
+        return self.splits[action[:, 0]]
+
+    def _interface(self) -> dict[str, Any]:
+        choices = {"the number of splits": len(self.splits), "dueling": self.settings.dueling}
+        return super()._interface() | choices
+
+    def metrics(self) -> Mapping[str, float]:
+        losses = {} if self.losses is None else {"loss/critic": float(self.losses.mean())}
+        return {"exploration/epsilon": self.exploration.epsilon(self.slot)} | losses
