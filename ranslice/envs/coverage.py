@@ -1,10 +1,11 @@
 """The coverage map: the strongest cells at each place that users can reach."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from scipy.sparse import coo_array, csr_array
 from scipy.spatial import KDTree
 
@@ -38,13 +39,11 @@ class Coverage(NamedTuple):
     """`[pixel, rank + 1]`; the last is the sum over the weaker cells."""
 
 
-@njit(cache=True, inline="always")
-def pixel_at(coverage: Coverage, x_m: float, y_m: float) -> int:
-    """The pixel of a place inside the map's bounds; negative where there is no tile."""
-    column = int((x_m - coverage.west_m) / coverage.pixel_m)
-    row = int((y_m - coverage.south_m) / coverage.pixel_m)
-    tile = coverage.tiles[column // TILE, row // TILE] - 1
-    return (tile * TILE + column % TILE) * TILE + row % TILE  # type: ignore[no-any-return]
+@register_jitable
+def pixel_at(tiles: Array, column: Any, row: Any) -> Any:
+    """The number of the pixel, or pixels, at a column and row; negative where there is no tile."""
+    tile = tiles[column // TILE, row // TILE] - 1
+    return (tile * TILE + column % TILE) * TILE + row % TILE
 
 
 def build_coverage(

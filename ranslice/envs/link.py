@@ -6,7 +6,11 @@ import numpy as np
 from numba import njit
 
 _ATTENUATION = np.float32(0.6)
-_CQI_THRESHOLDS_DB = (-6.7, -4.7, -2.3, 0.2, 2.4, 4.3, 5.9, 8.1, 10.3, 11.7, 14.1, 16.3, 18.7, 21, 22.7)  # fmt: skip
+# fmt: off
+_CQI_THRESHOLDS_DB = (
+    -6.7, -4.7, -2.3, 0.2, 2.4, 4.3, 5.9, 8.1, 10.3, 11.7, 14.1, 16.3, 18.7, 21.0, 22.7,
+)
+# fmt: on
 _CQI_THRESHOLDS = (10 ** (np.array(_CQI_THRESHOLDS_DB) / 10)).astype(np.float32)
 
 

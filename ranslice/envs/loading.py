@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ranslice.envs.network import Network
+from ranslice.envs.packet import PacketCell, PacketScenario
 from ranslice.envs.scenario import Scenario
 from ranslice.envs.world import World, WorldScenario
 from ranslice.errors import InputError
@@ -20,6 +21,7 @@ ScenarioSource = Pathish | Mapping[str, Any] | Settings | WorldScenario
 
 _KINDS: dict[str, tuple[type[Settings], Callable[[Any], World]]] = {
     "network": (Scenario, Network),
+    "packet": (PacketScenario, PacketCell),
 }
 _BUILT_IN = Path(__file__).with_name("scenarios")
 _MAX_EXTENDS = 16

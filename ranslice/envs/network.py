@@ -55,6 +55,7 @@ class Network:
             scenario.sharing == "lend",
             float(scenario.radio.bandwidth_mhz),
             float(scenario.radio.max_efficiency),
+            float(scenario.scheduler_slot_ms),
             float(scenario.fixed_delay_ms),
             float(scenario.max_delay_ms),
         )
@@ -94,7 +95,7 @@ class Network:
 
     def coming_demand(self) -> Demand:
         """The coming slot's mean users, their packets per second and their Mbit/s."""
-        active = np.diff(self.links.first.sum(axis=0)) / self.scenario.snapshots
+        active = np.diff(self.links.first.sum(axis=0, dtype=np.int64)) / self.scenario.snapshots
         active = active.reshape(self.default_shares.shape)
         mbps = active * self._conditions.table[REQUIRED_RATE]
         return Demand(users=active, packets=mbps * 1e6 / self._packet_bits, mbps=mbps)

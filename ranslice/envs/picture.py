@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Wedge
 
 from ranslice.arrays import Array
-from ranslice.envs.coverage import TILE, Coverage
+from ranslice.envs.coverage import TILE, Coverage, pixel_at
 from ranslice.envs.kpis import Kpis
 from ranslice.envs.layout import site_spacing
 from ranslice.envs.network import Network
@@ -69,10 +69,9 @@ def _sinr_map(coverage: Coverage, load: Array) -> tuple[Array, tuple[float, floa
     width, height = (size * TILE for size in coverage.tiles.shape)
     stride = max(max(width, height) // _SAMPLES, 1)
     column, row = np.ogrid[:width:stride, :height:stride]
-    tile = coverage.tiles[column // TILE, row // TILE] - 1
-    pixel = (np.maximum(tile, 0) * TILE + column % TILE) * TILE + row % TILE
-    power, cells = coverage.power[pixel], coverage.cells[pixel]
+    pixel = pixel_at(coverage.tiles, column, row)
+    power, cells = coverage.power[np.maximum(pixel, 0)], coverage.cells[np.maximum(pixel, 0)]
     interference = (power[..., 1:-1] * load[cells[..., 1:]]).sum(-1) + power[..., -1] * load.mean()
-    sinr_db = np.where(tile >= 0, 10 * np.log10(power[..., 0] / (1 + interference)), np.nan)
+    sinr_db = np.where(pixel >= 0, 10 * np.log10(power[..., 0] / (1 + interference)), np.nan)
     west, south, pixel_m = coverage.west_m, coverage.south_m, coverage.pixel_m
     return sinr_db, (west, west + width * pixel_m, south, south + height * pixel_m)

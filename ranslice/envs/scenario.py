@@ -151,7 +151,7 @@ class Mobility(Settings):
 class Traffic(Named):
     """The masks that scale how many users of each slice are active."""
 
-    series: dict[str, Annotated[tuple[Fraction, ...], Field(min_length=1)]] = {}
+    series: dict[str, Annotated[tuple[Fraction, ...], Field(min_length=1)]] = Field({})
     """Values per slot, repeated when they run out; a synthetic three weeks if left out.
     `file: PATH` in its place reads them from a traffic table."""
     shift_slots: int = 16
@@ -219,15 +219,17 @@ class Scenario(Named):
     events: tuple[Event, ...] = ()
     sharing: Literal["hard", "lend"] = "hard"
     """Whether a budget is a cap, or a guarantee with idle resources lent to other slices."""
-    fixed_delay_ms: Delay = 0.5
-    """Delay that every packet has, whatever the load."""
+    scheduler_slot_ms: float = Field(0.5, ge=0, le=10)
+    """How often the cell schedules packets. The quickest take one and a half of these."""
+    fixed_delay_ms: float = Field(0, ge=0, le=1e6)
+    """Delay that every packet has on top, as for processing and transport."""
     max_delay_ms: Delay = 100
     """The delay at which packets are dropped, and so the most that a slice reports."""
     reward: str = "max-min"
     """A cell's reward: `max-min`, `log`, `throughput` or `efficiency`."""
     observe_requirements: bool = True
     """Whether observations hold the requirements (thesis chapter 6) or not (chapters 4, 5, 7)."""
-    methods: dict[str, dict[str, Any]] = {}
+    methods: dict[str, dict[str, Any]] = Field({})
     """Settings that replace a method's defaults on this scenario, by method name."""
 
     @field_validator("reward")

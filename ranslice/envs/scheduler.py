@@ -1,5 +1,7 @@
 """How a cell divides its resources among slices and users, and how long packets wait."""
 
+import math
+
 import numpy as np
 from numba import njit
 
@@ -63,3 +65,16 @@ def queue_factor(users: int, utilisation: float) -> float:
         if term < 1e-9:
             break
     return factor
+
+
+@njit(cache=True, inline="always")
+def packet_delay_ms(alone_ms: float, users: int, utilisation: float, slot_ms: float) -> float:
+    """A packet's mean delay, given its time `alone_ms` on all of the slice's resources.
+
+    It waits half a scheduling slot for the next one to begin, and takes at least that slot.
+    Packets much shorter than a slot are sent in turn rather than together, which halves their
+    queueing. With `slot_ms` 0 this is `queue_factor` exactly.
+    """
+    overlap = (alone_ms + slot_ms / 2) / (alone_ms + slot_ms)
+    queued_ms = alone_ms * (1 + overlap * (queue_factor(users, utilisation) - 1))
+    return slot_ms / 2 + math.sqrt(slot_ms**2 + queued_ms**2)

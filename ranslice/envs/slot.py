@@ -17,7 +17,7 @@ from ranslice.envs.kpis import (
     THROUGHPUT,
     USERS,
 )
-from ranslice.envs.scheduler import fair_level, queue_factor, slice_loads
+from ranslice.envs.scheduler import fair_level, packet_delay_ms, slice_loads
 from ranslice.envs.users import Links
 
 TOLERANCE = 1e-4
@@ -37,6 +37,7 @@ def simulate_slot(
     lend: bool,
     bandwidth_mhz: float,
     max_efficiency: float,
+    scheduler_slot_ms: float,
     fixed_delay_ms: float,
     max_delay_ms: float,
 ) -> None:
@@ -101,8 +102,8 @@ def simulate_slot(
                 utilisation = load / reach
                 # The mean packet's time alone on all that the slice can reach.
                 alone_ms = utilisation * packet_bits[index] / (served_mbps * 1e3)
-                queued_ms = alone_ms * queue_factor(stop - start, utilisation)
-                delay_ms = min(fixed_delay_ms + queued_ms, max_delay_ms)
+                radio_ms = packet_delay_ms(alone_ms, stop - start, utilisation, scheduler_slot_ms)
+                delay_ms = min(fixed_delay_ms + radio_ms, max_delay_ms)
             table[USERS, cell, index] += stop - start
             table[THROUGHPUT, cell, index] += served_mbps
             table[DELAY, cell, index] += (stop - start) * delay_ms

@@ -41,7 +41,7 @@ class Links(NamedTuple):
     @classmethod
     def empty(cls, snapshots: int, runs: int, users: int, ranks: int) -> "Links":
         return cls(
-            np.zeros((snapshots, runs + 1), np.int32),
+            np.zeros((snapshots, runs + 1), np.uint32),
             np.zeros((snapshots, users, ranks), np.uint32),
             np.zeros((snapshots, users, ranks + 1), np.float32),
         )
@@ -123,23 +123,77 @@ def _walk(
                 _choose_target(motion, user, groups, group, fold(key, user), mean_pause_s)
 
 
-@njit(cache=True, inline="always")
-def _serving_rank(
-    coverage: Coverage, pixel: int, powered: Array, current: int, margin: float
+@njit(cache=True)
+def _attach(
+    found: Array,
+    serving: Array,
+    motion: Floats,
+    groups: Groups,
+    coverage: Coverage,
+    mask: Floats,
+    deployed: Array,
+    powered: Array,
+    key: np.uint64,
+    margin: float,
 ) -> int:
-    """The current cell's rank while it is within the margin, else the strongest's that is on."""
-    best = -1
-    for rank in range(coverage.cells.shape[1]):
-        cell = coverage.cells[pixel, rank]
-        if not powered[cell]:
-            continue
-        if best < 0:
-            best = rank
-        if current < 0 or coverage.power[pixel, rank] * margin < coverage.power[pixel, best]:
-            break
-        if cell == current:
-            return rank
-    return best
+    """Choose each active user's cell, list `(run, pixel, rank)` in `found` and return the count.
+
+    A user keeps its cell while that is within `margin` of the strongest one that is on.
+    """
+    west_m, south_m, pixel_m, tiles, cells, power = coverage
+    slices, first, _, _, sizes = groups
+    count = 0
+    for group in range(len(slices)):
+        index = slices[group]
+        # The group's own offset rounds its head count without bias.
+        idle = first[group] + int(mask[index] * sizes[group] + uniform_at(key, group))
+        for user in range(first[group], first[group + 1]):
+            current, serving[user] = serving[user], -1
+            if user >= idle:
+                continue
+            column = int((motion[user, X] - west_m) / pixel_m)
+            pixel = pixel_at(tiles, column, int((motion[user, Y] - south_m) / pixel_m))
+            best = -1
+            for rank in range(cells.shape[1]):
+                if powered[cells[pixel, rank]]:
+                    if best < 0:
+                        best = rank
+                    if current < 0 or power[pixel, rank] * margin < power[pixel, best]:
+                        break
+                    if cells[pixel, rank] == current:
+                        best = rank
+                        break
+            if best >= 0 and deployed[cells[pixel, best], index]:
+                serving[user] = cells[pixel, best]
+                found[count, 0] = serving[user] * len(mask) + index
+                found[count, 1], found[count, 2] = pixel, best
+                count += 1
+    return count
+
+
+@njit(cache=True, error_model="numpy")
+def _link(
+    found: Array, coverage: Coverage, first: Array, interferers: Array, coupling: Array
+) -> None:
+    """Write one snapshot's links, by a counting sort of the `found` users."""
+    cells, power, ranks = coverage.cells, coverage.power, interferers.shape[1]
+    first[:] = 0
+    for entry in range(len(found)):
+        first[found[entry, 0]] += 1
+    for run in range(1, len(first)):
+        first[run] += first[run - 1]
+    for entry in range(len(found) - 1, -1, -1):
+        run, pixel, own = found[entry, 0], found[entry, 1], found[entry, 2]
+        first[run] -= 1
+        row = first[run]
+        scale = np.float32(1) / power[pixel, own]
+        # The weak cells beyond the cut are taken to be as loaded as the kept ones on average.
+        rest = power[pixel, ranks + 1] / np.float32(max(ranks, 1))
+        for rank in range(ranks):
+            other = np.uint32(rank + (rank >= own))
+            interferers[row, rank] = cells[pixel, other]
+            coupling[row, rank] = (power[pixel, other] + rest) * scale
+        coupling[row, ranks] = scale
 
 
 @njit(cache=True)
@@ -164,43 +218,13 @@ def advance(
     `serving[user]` is the user's one cell, or -1 while it is idle, has no cell that is on, or
     has one where its slice is not `deployed[cell, slice]`.
     """
-    snapshots, _, ranks = links.interferers.shape
-    slices = len(mask)
-    found = np.empty((len(motion), 4), np.int64)  # user, run, pixel, rank
+    snapshots = len(links.first)
+    found = np.empty((len(motion), 3), np.uint32)
     for snapshot in range(snapshots):
         moment = fold(fold(key, 0), slot * snapshots + snapshot)
         _walk(motion, groups, moment, seconds / snapshots, speed_mps, mean_pause_s)
-        first = links.first[snapshot]
-        first[:] = 0
-        count = 0
-        for group in range(len(groups.slice)):
-            index = groups.slice[group]
-            # The group's own offset rounds its head count without bias.
-            active = int(mask[index] * groups.size[group] + uniform_at(fold(key, 1), group))
-            for user in range(groups.first[group], groups.first[group + 1]):
-                current, serving[user] = serving[user], -1
-                if user - groups.first[group] >= active:
-                    continue
-                pixel = pixel_at(coverage, motion[user, X], motion[user, Y])
-                rank = _serving_rank(coverage, pixel, powered, current, margin)
-                if rank >= 0 and deployed[coverage.cells[pixel, rank], index]:
-                    serving[user] = coverage.cells[pixel, rank]
-                    run = serving[user] * slices + index
-                    found[count, 0], found[count, 1] = user, run
-                    found[count, 2], found[count, 3] = pixel, rank
-                    first[run] += 1
-                    count += 1
-        for run in range(1, len(first)):
-            first[run] += first[run - 1]
-        for entry in range(count - 1, -1, -1):
-            run, pixel, own = found[entry, 1], found[entry, 2], found[entry, 3]
-            first[run] -= 1
-            row = first[run]
-            scale = np.float32(1) / coverage.power[pixel, own]
-            # The weak cells beyond the cut are taken to be as loaded as the kept ones on average.
-            rest = coverage.power[pixel, ranks + 1] / np.float32(max(ranks, 1))
-            for rank in range(ranks):
-                other = rank + (rank >= own)
-                links.interferers[snapshot, row, rank] = coverage.cells[pixel, other]
-                links.coupling[snapshot, row, rank] = (coverage.power[pixel, other] + rest) * scale
-            links.coupling[snapshot, row, ranks] = scale
+        count = _attach(
+            found, serving, motion, groups, coverage, mask, deployed, powered, fold(key, 1), margin
+        )
+        first, interferers, coupling = links
+        _link(found[:count], coverage, first[snapshot], interferers[snapshot], coupling[snapshot])

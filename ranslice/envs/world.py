@@ -24,6 +24,9 @@ class WorldScenario(Protocol):
     """What the loop reads from a scenario of any kind."""
 
     @property
+    def kind(self) -> str: ...
+
+    @property
     def name(self) -> str: ...
 
     @property
