@@ -30,7 +30,6 @@ from ranslice.policies.policy import AgentPolicy, FromAgents, Policy
 from ranslice.settings import Settings, choose, unknown
 from ranslice.trainers.loop import MAX_SEED, Engine
 from ranslice.trainers.recorder import write_kpi_log
-from ranslice.trainers.run_folder import unused_path
 from ranslice.trainers.threads import one_thread
 from ranslice.transfer.schemes import SCHEMES
 
@@ -189,8 +188,7 @@ def _run(
     if out is None:
         if checked.resume:
             raise InputError("resume: give the run's folder as --out")
-        name = re.sub(r"[^\w-]+", "-", f"{job.scenario['name']}-{job.method}")
-        out = unused_path(Path("runs"), name)
+        out = job.default_out()
     opened: AbstractContextManager[Engine] = nullcontext(Engine())
     if (engine, ray, workers) != ("local", None, None):
         from ranslice.cluster.engines import open_engine

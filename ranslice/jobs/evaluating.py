@@ -11,8 +11,11 @@ from ranslice.policies.policy import Policy
 from ranslice.trainers.evaluation import score
 from ranslice.trainers.measures import Tally, gap_closed
 
-COMPARED = ("equal", "users", "traffic", "need")
-"""The baselines that every evaluation includes."""
+COMPARED = {
+    "network": ("equal", "users", "traffic", "need"),
+    "packet": ("equal", "users", "packets", "traffic", "need", "fixed"),
+}
+"""The baselines that every evaluation includes, by the kind of scenario."""
 
 
 def evaluate_policy(
@@ -29,7 +32,7 @@ def evaluate_policy(
 
     The policy's KPIs are appended to `kpi_tables`, if that is given.
     """
-    names = [*COMPARED, "oracle"] if oracle else COMPARED
+    names = COMPARED[world.scenario.kind] + ("oracle",) * oracle
     players = list(dict.fromkeys([policy, *names]))
     advance = progress.add("evaluation", steps * len(players))
 

@@ -1,19 +1,26 @@
 """A job: everything that decides a run's result, as plain data."""
 
 import json
+import platform
+import re
 from collections.abc import Mapping
 from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import torch
 from pydantic import Field
 
+from ranslice.arrays import Array
 from ranslice.envs.loading import ScenarioSource, load_scenario, scenario_keys
 from ranslice.errors import InputError
 from ranslice.methods import Method, Stage, all_methods
 from ranslice.settings import Settings, choose, override, unknown
+from ranslice.trainers.checkpoint import FORMAT
 from ranslice.trainers.controller import Controller, Task
 from ranslice.trainers.loop import MAX_SEED
+from ranslice.trainers.run_folder import unused_path
 
 MAX_STEPS = 99_999_999
 
@@ -63,6 +70,27 @@ class Job(Settings):
         cells = tuple(range(len(scenario.cell_names)))
         task = Task(scenario, cells, self.seed, len(slots), checked_device(device))
         return chosen.controller(task, self.checked_method.settings.check(self.settings))
+
+    def default_out(self) -> Path:
+        """A folder under `runs/` that does not exist yet."""
+        name = re.sub(r"[^\w-]+", "-", f"{self.scenario['name']}-{self.method}")
+        return unused_path(Path("runs"), name)
+
+    def describe(self, neighbours: Array) -> dict[str, Any]:
+        """The content of a run's `settings.json`. `neighbours` is as a `World` has it."""
+        names = self.checked_scenario.cell_names
+        versions = {name: version(name) for name in ("ranslice", "numpy", "numba", "torch")}
+        return {
+            "format": FORMAT,
+            "versions": versions | {"python": platform.python_version()},
+            **self.model_dump(mode="json"),
+            "cells": names,
+            "slices": self.checked_scenario.slice_names,
+            "neighbours": {
+                name: [names[other] for other in row if other >= 0]
+                for name, row in zip(names, neighbours.tolist(), strict=True)
+            },
+        }
 
 
 def checked_device(device: str) -> str:

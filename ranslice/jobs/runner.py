@@ -1,10 +1,8 @@
 """Running a job into a folder: its stages, checkpoints, resuming and the final evaluation."""
 
-import platform
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,7 @@ from ranslice.jobs.job import Job
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.saved import Saved
 from ranslice.settings import Settings
-from ranslice.trainers.checkpoint import FORMAT, replacing
+from ranslice.trainers.checkpoint import replacing
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.loop import Engine, Rollout, training_seed
 from ranslice.trainers.recorder import Recorder, write_kpi_log
@@ -95,7 +93,7 @@ class _Run:
                 return self._conclude(path, recorder)
 
     def _write_or_compare_settings(self) -> None:
-        folder, world = self.folder, self.world
+        folder = self.folder
         asked = {**self.job.model_dump(mode="json"), "kpi_log": self.options.kpi_log}
         if folder.settings.exists():
             stored = folder.read_json(folder.settings)
@@ -108,20 +106,8 @@ class _Run:
                         f"and is now {now.get(key)!s:.80}"
                     )
             return
-        versions = {name: version(name) for name in ("ranslice", "numpy", "numba", "torch")}
-        names = world.cell_names
-        network = {
-            "cells": names,
-            "slices": world.slice_names,
-            "neighbours": {
-                name: [names[other] for other in row if other >= 0]
-                for name, row in zip(names, world.neighbours.tolist(), strict=True)
-            },
-        }
-        versions["python"] = platform.python_version()
-        folder.write_json(
-            folder.settings, {"format": FORMAT, "versions": versions} | asked | network
-        )
+        described = self.job.describe(self.world.neighbours)
+        folder.write_json(folder.settings, described | asked)
 
     def _restore(self, state: State) -> int:
         self.rollout.load_state_dict(state["rollout"])
@@ -171,6 +157,7 @@ class _Run:
 
     def _conclude(self, checkpoint: Path, recorder: Recorder) -> dict[str, Any]:
         job, folder, options = self.job, self.folder, self.options
+        recorder.log_picture(self.rollout.kpis)
         scenario, curve = job.checked_scenario, np.array(recorder.curve)
         steps = options.evaluation_steps or scenario.horizon
         scenario = scenario.lasting(steps)
@@ -187,8 +174,8 @@ class _Run:
             "online_reward": float(curve.mean()),
             "loss_while_learning": float((1 - curve).sum()),
         }
-        for name, reward in {"policy": summary["reward"], **summary["baselines"]}.items():
-            recorder.writer.add_scalar(f"evaluation/{name}", reward, job.steps)
+        labels = {"method": job.method, "scenario": scenario.name, "seed": job.seed}
+        recorder.log_result(labels | {"steps": job.steps} | job.settings, summary)
         with replacing(folder.path / "curve.csv") as partial:
             rows = np.column_stack([np.arange(1, len(curve) + 1), curve])
             np.savetxt(partial, rows, ("%d", "%.6f"), ",", header="slot,reward", comments="")

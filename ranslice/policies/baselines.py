@@ -7,6 +7,7 @@ import numpy as np
 
 from ranslice.arrays import Floats
 from ranslice.envs.kpis import Kpis
+from ranslice.envs.packet.search import best_fixed_split
 from ranslice.envs.world import World
 from ranslice.policies.oracle import Oracle
 from ranslice.policies.policy import Policy, in_proportion
@@ -76,6 +77,12 @@ def _need(world: World, seed: int) -> Policy:
     return _Rule(need_shares)
 
 
+def _fixed(world: World, seed: int) -> Policy:
+    """By the one discrete split that earns most, in hindsight, over the first episode."""
+    split = best_fixed_split(world.scenario, seed=seed, steps=world.scenario.horizon)
+    return _Rule(lambda kpis: np.tile(split, (len(kpis.load), 1)))
+
+
 def _oracle(world: World, seed: int) -> Policy:
     """By searching the simulator on the coming slot: a bound, not a controller."""
     return Oracle(world)
@@ -89,6 +96,7 @@ BASELINES: dict[str, Callable[[World, int], Policy]] = {
     "packets": _packets,
     "traffic": _traffic,
     "need": _need,
+    "fixed": _fixed,
     "oracle": _oracle,
 }
 """Each builds a policy for a world and a seed. Its docstring is its line in `ranslice list`."""

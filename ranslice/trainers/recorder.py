@@ -3,12 +3,14 @@
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from ranslice.arrays import Floats, State
 from ranslice.envs.kpis import INFO_FIELDS, Kpis
+from ranslice.envs.network import Network
 from ranslice.envs.world import World
 from ranslice.trainers.measures import Tally
 
@@ -46,6 +48,24 @@ class Recorder:
         for tag, value in {**scalars, **metrics}.items():
             self.writer.add_scalar(tag, value, len(self.curve))
         self._begin_interval()
+
+    def log_picture(self, kpis: Kpis) -> None:
+        """Write the picture of a multi-cell network."""
+        if isinstance(self._world, Network):
+            from ranslice.envs.picture import picture
+
+            image = picture(self._world, kpis)
+            self.writer.add_image("network", image, len(self.curve), dataformats="HWC")
+
+    def log_result(self, settings: Mapping[str, Any], summary: Mapping[str, Any]) -> None:
+        """Write the final evaluation, and the settings that TensorBoard lists beside it."""
+        rewards = {"policy": summary["reward"], **summary["baselines"]}
+        self.writer.add_hparams(
+            {key: v if isinstance(v, int | float) else str(v) for key, v in settings.items()},
+            {f"evaluation/{name}": reward for name, reward in rewards.items()},
+            run_name=".",
+            global_step=len(self.curve),
+        )
 
     def _begin_interval(self) -> None:
         self._tally = Tally(self._world.slice_names)
