@@ -13,3 +13,6 @@ groups:
   - {slice: control, size: 24, radius_m: 500}
 events:
   - {slot: 3000, slice: stream, active: true}
+methods:
+  idla: {refit_slots: null}
+  idla-vib: {refit_slots: null}

@@ -7,3 +7,6 @@ events:
   - {slot: 3000, slice: web, required_mbps: 1.5}
   - {slot: 3000, slice: stream, required_mbps: 2}
   - {slot: 3000, slice: control, required_mbps: 1}
+methods:
+  idla: {steps: 4000, refit_slots: 200, hidden: [64, 36, 24, 16, 16]}
+  idla-vib: {steps: 4000, refit_slots: 200}

@@ -1,7 +1,7 @@
 """One estimator of QoS satisfaction for every slice of every cell (thesis Eq. 8.6).
 
-There are three kinds: `mlp` (§8.4.1), `vib` (§9.3.2), and `lds`, which is the MLP with its loss
-weighted towards rare labels (Eq. 9.25).
+There are two kinds, `mlp` (§8.4.1) and `vib` (§9.3.2). The thesis's third, LDS, is the MLP with
+the setting `lds`.
 """
 
 import math
@@ -19,7 +19,7 @@ from ranslice.policies.stacked import StackedMLP, backend
 from ranslice.settings import Settings
 from ranslice.streams import Stream
 
-Kind = Literal["mlp", "vib", "lds"]
+Kind = Literal["mlp", "vib"]
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=16)]
 
 _ROWS_AT_ONCE = 512
@@ -39,7 +39,7 @@ class EstimatorSettings(Settings):
     augment: bool = True
     """Whether to add the augmented samples of §8.5.2.1 to the training set."""
     hidden: Widths = (36, 24, 16, 16)
-    """Hidden layers of `mlp` and `lds`."""
+    """Hidden layers of the MLP."""
     encoder_hidden: Widths = (36, 24, 16)
     """Hidden layers of VIB's encoder."""
     latent: int = Field(12, ge=1, le=1024)
@@ -50,6 +50,8 @@ class EstimatorSettings(Settings):
     """Weight of the KL term in VIB's loss."""
     loss: Literal["mae", "cross-entropy"] = "mae"
     """The absolute error learns the median satisfaction, and the cross-entropy its mean."""
+    lds: bool = False
+    """Label distribution smoothing: weigh the loss towards rare labels (Eq. 9.25)."""
     learning_rate: float = Field(2e-3, gt=0)
     """Adam's rate at the start of each fit. It falls to zero along a half cosine."""
     batch_size: int = Field(256, ge=1, le=65_536)
@@ -142,10 +144,10 @@ class Estimator:
         self, kind: Kind, settings: EstimatorSettings, *, seed: int, identities: int = 0
     ) -> None:
         """`identities` is the number of inputs that say which slice a sample is of."""
-        self.kind, self.settings, self.identities = kind, settings, identities
+        self.settings, self.identities = settings, identities
         self.fits = 0
         self._seed, self._updates = seed, 0
-        inputs = 3 + 2 * settings.history + identities
+        self.inputs = inputs = 3 + 2 * settings.history + identities
         self._model = (_Bottleneck if kind == "vib" else _Direct)(inputs, settings, seed)
         self._log_offset = np.full(3 + settings.history, 0.25, np.float32)  # users
         self._log_offset[SHARE_INPUT], self._log_offset[REQUIREMENT_INPUTS] = 0.01, 1e-6
@@ -153,8 +155,8 @@ class Estimator:
 
     def fit(
         self, samples: Samples, *, epochs: int | None = None, older: Samples | None = None
-    ) -> float:
-        """Learn from real `samples`, and return the mean absolute error of the last tenth.
+    ) -> None:
+        """Learn from real `samples`, starting from the present weights.
 
         Each batch draws half its samples from `older`, if given, so that a refit forgets less.
         """
@@ -166,14 +168,14 @@ class Estimator:
             pools = [pool.augmented(self._seed, 2 * self.fits + i) for i, pool in enumerate(pools)]
         joined, sizes = Samples.join(pools), np.array([len(pool) for pool in pools])
         inputs, labels = self.scaled(joined.inputs), joined.satisfaction
-        weights = label_weights(labels) if self.kind == "lds" else np.ones_like(labels)
+        weights = label_weights(labels) if settings.lds else np.ones_like(labels)
         weights /= settings.batch_size
         pool_of_row = np.arange(settings.batch_size) % len(pools)
         first, size = (np.cumsum(sizes) - sizes)[pool_of_row], sizes[pool_of_row]
 
         updates = math.ceil((epochs or settings.epochs) * sizes[0] / settings.batch_size)
         updates = min(updates, settings.max_updates)
-        stream, errors = Stream(self._seed, "estimator batches"), []
+        stream = Stream(self._seed, "estimator batches")
         for update in range(updates):
             for network in self._model.networks:
                 network.learning_rate = (
@@ -188,10 +190,7 @@ class Estimator:
             d_logit = np.sign(error) * estimate * (1 - estimate) if absolute else error
             self._model.step(weights[rows] * d_logit)
             self._updates += 1
-            if update >= updates - 1 - updates // 10:
-                errors.append(np.abs(error).mean())
         self.fits += 1
-        return float(np.mean(errors))
 
     def predict(self, inputs: Array) -> Floats:
         """`[sample]` for `[sample, input]`."""
@@ -213,6 +212,10 @@ class Estimator:
         """`inputs` as the network sees them."""
         scaled = (self._logged(inputs) - self._centre) * self._gain
         return np.where(np.isnan(scaled), np.float32(0), scaled)
+
+    def shape(self) -> list[tuple[int, ...]]:
+        """The layer sizes of each network, which two estimators must share to swap states."""
+        return [network.sizes for network in self._model.networks]
 
     def state_dict(self) -> State:
         return {

@@ -8,7 +8,7 @@ import numpy as np
 from ranslice.arrays import Array, Floats, State
 from ranslice.envs.kpis import Kpis
 from ranslice.policies.idla.estimators import Estimator
-from ranslice.policies.idla.samples import Reports
+from ranslice.policies.idla.samples import Reports, Samples
 from ranslice.policies.idla.solvers import SolverSettings, solve_on_grid, solve_primal_dual
 from ranslice.policies.policy import in_proportion
 from ranslice.streams import Stream
@@ -31,7 +31,9 @@ class Explorer:
     fall near the bend of a slice's curve, and they depend on nothing that the estimator cannot see.
     """
 
-    def __init__(self, *, cells: int, spread: float, seed: int) -> None:
+    SPREAD = 0.8
+
+    def __init__(self, *, cells: int, seed: int, spread: float = SPREAD) -> None:
         self._stream, self._spread = Stream(seed, "idla exploration", np.arange(cells)), spread
 
     def decide(self, kpis: Kpis) -> Floats:
@@ -65,10 +67,17 @@ class IdlaPolicy:
         """`[cell * slice, input]`: the estimator's inputs for the coming slot."""
         reports = Reports.from_slots([kpis.of_cells(cells) for kpis in self._recent])
         last = np.arange(len(self._recent) - 1, len(reports.time), len(self._recent))
-        estimator = self.estimator
-        return reports.inputs(
-            last, last, history=estimator.settings.history, identities=estimator.identities
+        history, identities = self.estimator.settings.history, self.estimator.identities
+        return reports.inputs(last, last, history=history, identities=identities)
+
+    def samples(self, outcome: Kpis, cells: Array) -> Samples:
+        """The samples that `outcome`, the slot after the last one remembered, gives for `cells`."""
+        reports = Reports.from_slots([kpis.of_cells(cells) for kpis in (*self._recent, outcome)])
+        settings = self.estimator.settings
+        samples = reports.samples(
+            history=settings.history, identities=self.estimator.identities, share=settings.budget
         )
+        return samples[samples.time == outcome.slot]
 
     def state_dict(self) -> State:
         """The history. The estimator keeps its own state."""

@@ -13,7 +13,6 @@ import numpy as np
 
 from ranslice.arrays import Array, Floats
 from ranslice.envs.kpis import ACTIVE, FIELDS, Kpis
-from ranslice.errors import InputError
 from ranslice.streams import Stream
 
 if TYPE_CHECKING:
@@ -45,8 +44,15 @@ class Samples:
         return Samples(*(values[which] for values in vars(self).values()))
 
     @staticmethod
+    def empty(inputs: int) -> "Samples":
+        """No samples, of so many inputs."""
+        shapes = (0, inputs), (0,), (0, 2)
+        features, labels, achieved = (np.empty(shape, np.float32) for shape in shapes)
+        return Samples(features, labels, achieved, np.empty(0, np.int64))
+
+    @staticmethod
     def join(parts: Sequence["Samples"]) -> "Samples":
-        """All samples of `parts`, in order."""
+        """A copy of all samples of `parts`, in order."""
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return Samples(*map(np.concatenate, columns))
 
@@ -54,6 +60,10 @@ class Samples:
         """The earlier samples, and about the latest `held_out` of them. No slot is in both."""
         late = self.time > np.quantile(self.time, 1 - held_out, method="lower")
         return self[~late], self[late]
+
+    def constant_error(self, known: "Samples") -> float:
+        """The mean absolute error of always guessing the median label of `known`."""
+        return float(np.abs(self.satisfaction - np.median(known.satisfaction)).mean())
 
     def augmented(self, seed: int, step: int = 0) -> "Samples":
         """These samples, then one made from each, all of them labelled 1.
@@ -96,11 +106,12 @@ class Reports:
 
     @classmethod
     def from_table(cls, table: "pd.DataFrame", slices: Sequence[str], *, history: int) -> Self:
-        """The reports in a KPI table, whose rows may come in any order.
+        """The reports in a KPI table, in any order. Of repeated rows, the last counts.
 
         A pause of more than `history` usual periods starts a slice's history afresh.
         """
-        table = table.sort_values(["cell", "slice", "time"], kind="stable")
+        keys = ["cell", "slice", "time"]
+        table = table.drop_duplicates(keys, keep="last").sort_values(keys)
         steps = table.groupby(["cell", "slice"], sort=False, observed=True)["time"].diff()
         follows = steps.notna() & (steps <= history * steps.median())
         values = table.reindex(columns=list(FIELDS)).to_numpy(np.float64, na_value=np.nan).T.copy()
@@ -167,13 +178,3 @@ class Reports:
         with np.errstate(divide="ignore", invalid="ignore"):
             lesser = np.fmin(achieved[:, 0] / required[:, 0], required[:, 1] / achieved[:, 1])
         return np.minimum(lesser, 1.0), achieved
-
-
-def require_varied_budgets(reports: Reports, *, share: str = "share") -> None:
-    """Refuse reports in which every slice of every cell kept one budget throughout."""
-    budget = getattr(reports.kpis, share)
-    changed = np.abs(budget - np.roll(budget, 1)) > 1e-6
-    if not (changed & reports.follows).any():
-        raise InputError(
-            f"{share}: the budgets never vary, so nothing can be learnt about their effect"
-        )

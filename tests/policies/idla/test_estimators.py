@@ -19,7 +19,8 @@ def toy(count, seed=0):
 
 
 def estimator(kind, seed=0, **settings):
-    return Estimator(kind, EstimatorSettings(history=1, **settings), seed=seed)
+    checked = EstimatorSettings(history=1, lds=kind == "lds", **settings)
+    return Estimator(kind.replace("lds", "mlp"), checked, seed=seed)
 
 
 @pytest.mark.parametrize("kind", KINDS)

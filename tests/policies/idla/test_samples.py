@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from ranslice.envs.kpis import FIELDS, INFO_FIELDS, Kpis
-from ranslice.errors import InputError
-from ranslice.policies.idla.samples import Reports, require_varied_budgets
+from ranslice.policies.idla.samples import Reports
 
 
 def one_slice(**columns):
@@ -101,10 +100,3 @@ def test_the_split_by_time_keeps_slots_whole():
     )
     early, late = samples.split_by_time(0.25)
     assert (set(early.time), set(late.time)) == ({1, 2, 3, 4, 5, 6}, {7, 8})
-
-
-def test_budgets_that_differ_only_between_slices_are_refused(table):
-    require_varied_budgets(Reports.from_table(table, ["video"], history=3))
-    fixed = pd.concat([table.assign(share=0.3), table.assign(share=0.7, slice="voice")])
-    with pytest.raises(InputError, match="never vary"):
-        require_varied_budgets(Reports.from_table(fixed, ["video", "voice"], history=3))
