@@ -92,12 +92,12 @@ def _meanings(table: Table, *, long: bool) -> dict[str, Meaning]:
     chosen = {}
     for field, name in named.items():
         pattern = re.compile(re.escape(name).replace(r"\*", "(.+)", 1), re.IGNORECASE)
-        slices = {
+        starred = {
             h: m[1].casefold() for h in headers if "*" in name and (m := pattern.fullmatch(h))
         }
-        if slices and long:
+        if starred and long:
             table.refuse(f"--column {field}={name}: the log has a slice column, so needs no *")
-        for header, slice_name in (slices or {table.column(name): ""}).items():
+        for header, slice_name in (starred or {table.column(name): ""}).items():
             known = found.get(header)
             unit = known.unit if known and known.unit in UNITS[field] else ""
             chosen[header] = Meaning(field, unit, slice=slice_name)
