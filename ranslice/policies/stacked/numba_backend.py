@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.lib.stride_tricks import as_strided
 from torch import Tensor
 
@@ -27,6 +29,24 @@ _TINY = np.float32(1e-30)
 """Moments below this become zero. An idle unit's would decay into slow denormal numbers."""
 
 
+@intrinsic
+def _borrow(_: Any, arrays: Any) -> Any:
+    """A kernel's argument `arrays` without their owners, which its caller keeps alive.
+
+    Slices of these count no references. The counts are atomic, and cost a tenth of an update.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        views = []
+        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
+            view = context.make_array(kind)(context, builder, value)
+            view.meminfo = view.meminfo.type(None)
+            views.append(view._getvalue())
+        return context.make_tuple(builder, arrays, views)
+
+    return arrays(arrays), generate
+
+
 @njit(Matrix(_Flat, _Table, types.intp), cache=True)
 def _layer(flat: Array, layout: Array, layer: int) -> Array:
     """One layer `[out, padded in + 1]` of an agent's parameters."""
@@ -39,6 +59,7 @@ def _layer(flat: Array, layout: Array, layer: int) -> Array:
 @njit(types.void(_Parameters, _Table, _Stack, _Stack, _Stack, _Stack), cache=True)
 def _forward(weights: Array, layout: Array, units: Array, x: Array, more: Array, y: Array) -> None:
     """Fill `y`. `units` has a matrix for each agent, or one that they all use in turn."""
+    weights, layout, units, x, more, y = _borrow((weights, layout, units, x, more, y))
     sizes, starts = layout[0], layout[1]
     last = len(sizes) - 1
     if x.shape != (len(y), y.shape[1], sizes[0] - more.shape[2]) or (
@@ -74,6 +95,7 @@ def _backward(
     weights: Array, layout: Array, units: Array, deltas: Array, dy: Array, dx: Array
 ) -> None:
     """Fill `dx`, which may cover only the last inputs."""
+    weights, layout, units, deltas, dy, dx = _borrow((weights, layout, units, deltas, dy, dx))
     inputs, (_, batch, wanted) = layout[0, 0], dx.shape
     for agent in range(len(weights)):
         _propagate(weights[agent], layout, units[agent], dy[agent], deltas, 1)
@@ -125,6 +147,8 @@ def _step(
     frozen: int,
 ) -> None:
     """Each agent's gradient is made and used at once, so it never leaves the cache."""
+    weights, first, second, layout, dy = _borrow((weights, first, second, layout, dy))
+    units, deltas, samples, gradient = _borrow((units, deltas, samples, gradient))
     sizes, starts, offsets = layout[0], layout[1], layout[2]
     batch = dy.shape[1]
     for agent in range(len(weights)):
