@@ -1,0 +1,124 @@
+"""TD3's speed, with acting and replay, on an environment that costs nothing.
+
+python benchmarks/td3.py                        # against Stable-Baselines3
+python benchmarks/td3.py --peers VENV/bin/python   # and the peers of peers-td3.txt
+python benchmarks/td3.py --scaling              # other stacks, widths and batch sizes
+"""
+
+from timing import Work, compare, in_turn, pin, rate, report  # isort: split
+
+import argparse
+import subprocess
+from contextlib import ExitStack
+from functools import partial
+from itertools import count, pairwise
+
+import td3_peers
+from td3_peers import ACTOR, AGENTS, BATCH, CAPACITY, CRITIC, INPUTS, OUTPUTS
+
+from ranslice.policies.stacked.network import zeros
+from ranslice.policies.stacked.simd import LINEAR, matmul
+from ranslice.policies.td3 import TD3, TD3Settings
+from ranslice.streams import Stream
+from ranslice.trainers.replay import Replay
+
+SECONDS = 0.5
+THESIS = TD3Settings(actor_hidden=ACTOR, critic_hidden=CRITIC, batch_size=BATCH)
+
+
+def product(agents: int, settings: TD3Settings) -> Work:
+    ids, slots = range(agents), count()
+    learner = TD3(agents=ids, inputs=INPUTS, outputs=OUTPUTS, settings=settings, seed=0)
+    replay = Replay(
+        agents=ids, capacity=CAPACITY, observation_size=INPUTS, action_size=OUTPUTS, seed=0
+    )
+    draws = Stream(0, "benchmark", ids)
+    observations, rewards = draws.uniform(0, 256, 1, INPUTS), draws.uniform(1, 256, 1)
+    past = draws.uniform(2, 1000, INPUTS)  # A short run should not sample from the cache alone.
+    replay.add(past, past[..., :OUTPUTS], past[..., 0], past)
+
+    def work() -> int:
+        for _ in range(settings.policy_delay):
+            slot = next(slots)
+            observation, following = observations[:, slot % 256], observations[:, (slot + 1) % 256]
+            action = learner.act(observation, 0.1 * draws.normal(slot, 1, OUTPUTS))
+            replay.add(observation, action, rewards[:, slot % 256], following)
+            learner.update(replay.sample(settings.batch_size))
+        return settings.policy_delay * agents
+
+    return work
+
+
+def flop(settings: TD3Settings) -> float:
+    """The arithmetic of the matrix products that one agent-update cannot do without."""
+    actor = [a * b for a, b in pairwise((INPUTS, *settings.actor_hidden, OUTPUTS))]
+    critic = [a * b for a, b in pairwise((INPUTS + OUTPUTS, *settings.critic_hidden, 1))]
+    targets = sum(actor) + 2 * sum(critic)
+    learn_actor, learn_critic = (3 * sum(layers) - layers[0] for layers in (actor, critic))
+    judge_actor = 2 * sum(critic) - INPUTS * settings.critic_hidden[0]
+    sample = targets + 2 * learn_critic + (learn_actor + judge_actor) / settings.policy_delay
+    return 2 * (sample * settings.batch_size + sum(actor))
+
+
+def peak() -> Work:
+    """FLOP of the bare kernel on matrices that stay in the cache: the limit for this core."""
+    out, a, b = zeros(512, 64), zeros(512, 128), zeros(128, 64)
+
+    def work() -> int:
+        matmul(out, a, b, LINEAR, out)
+        return 2 * out.size * len(b)
+
+    return work
+
+
+def ask(peer: subprocess.Popen) -> float:
+    print(SECONDS, file=peer.stdin, flush=True)
+    for line in peer.stdout:
+        if line.startswith("rate "):
+            return float(line.split()[1])
+    raise SystemExit(f"{peer.args[-1]} stopped; see its output above")
+
+
+def against_peers(python: str | None) -> None:
+    pin()
+    local = {"ranslice": product(AGENTS, THESIS), "sb3": td3_peers.stable_baselines3()}
+    measures = {name: partial(rate, work, SECONDS) for name, work in local.items()}
+    with ExitStack() as processes:
+        for name in td3_peers.PEERS if python else ():
+            command, pipe = [python, td3_peers.__file__, name], subprocess.PIPE
+            peer = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+            measures[name] = partial(ask, processes.enter_context(peer))
+        for measure in measures.values():
+            measure()  # It waits for compilers, and warms up.
+        report(in_turn(measures), unit="agent-updates/s")
+
+
+def scaling() -> None:
+    wide, narrow = (
+        THESIS.model_copy(update={"actor_hidden": widths, "critic_hidden": widths})
+        for widths in ((384, 192, 64), (100, 50))
+    )
+    cases = {
+        "12 agents": (12, THESIS),
+        "1 agent": (1, THESIS),
+        "120 agents": (120, THESIS),
+        "1,200 agents": (1200, THESIS),
+        "12 agents, batch 256": (12, THESIS.model_copy(update={"batch_size": 256})),
+        "12 agents, (100, 50)": (12, narrow),
+        "1 agent, (384, 192, 64)": (1, wide),
+        "12 agents, (384, 192, 64)": (12, wide),
+    }
+    rates = compare({name: product(*case) for name, case in cases.items()} | {"peak": peak()})
+    flops = {name: rates[name] * flop(settings) for name, (_, settings) in cases.items()}
+    print(f"{'':26}agent-updates/s  GFLOP/s  of 12 agents  of {rates['peak'] / 1e9:.0f} GFLOP/s")
+    for name, value in flops.items():
+        shares = f"{value / flops['12 agents']:14.0%}{value / rates['peak']:16.0%}"
+        print(f"{name:26}{rates[name]:15,.0f}{value / 1e9:9.0f}{shares}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--peers", metavar="PYTHON", help="the Python that has peers-td3.txt")
+    parser.add_argument("--scaling", action="store_true", help="time other sizes instead")
+    options = parser.parse_args()
+    scaling() if options.scaling else against_peers(options.peers)
