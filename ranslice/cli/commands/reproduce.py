@@ -1,0 +1,49 @@
+"""`ranslice reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ranslice.cli import options
+from ranslice.errors import RansliceError
+
+app = typer.Typer()
+
+
+@app.command()
+def reproduce(
+    studies: Annotated[
+        list[str], typer.Argument(metavar="STUDY...", help="Built-in names, YAML files or `all`.")
+    ],
+    out: Annotated[Path, typer.Option(help="Studies share the runs in it.")] = Path("results"),
+    seeds: Annotated[int | None, typer.Option(help="How many seeds; else the study's.")] = None,
+    first_seed: Annotated[int | None, typer.Option(help="The first of them.")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Only check that it works, with very short runs.")
+    ] = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of every scenario."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(help="Runs at a time; else one for each core.")
+    ] = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Run studies over seeds and test their claims. Finished runs are reused."""
+    arguments = options.library_arguments(locals())
+    from ranslice.cli.tables import print_table
+    from ranslice.studies import reproducing, tables
+
+    failures = 0
+    for folder, results in reproducing.reproduce(**arguments, progress=True):
+        for title, header, rows in tables.study_tables(results, intervals=False):
+            print_table(f"\n{results.study.name}: {title}", header, rows)
+        minutes = sum(results.cpu_seconds().values()) / 60
+        if results.quick:
+            print(tables.QUICK_NOTICE)
+        print(f"Its runs took {minutes:.1f} CPU-minutes. Tables with intervals: {folder}")
+        failures += len(results.failures())
+    if failures:
+        raise RansliceError(f"{failures} failed; the same command tries them again")

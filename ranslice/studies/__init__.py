@@ -1,0 +1,1 @@
+"""Studies: scenarios, entries and seeds as data, with their statistics and report."""

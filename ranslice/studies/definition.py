@@ -1,0 +1,362 @@
+"""What a study file may say, and reading one."""
+
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from ranslice.envs.loading import Pathish, built_in_scenarios
+from ranslice.envs.scenario import SLOTS_PER_DAY
+from ranslice.errors import InputError
+from ranslice.settings import Settings, unknown
+from ranslice.yaml_files import read_yaml
+
+MAX_SEEDS = 1000
+MAX_OUTCOMES = 100_000
+"""Scenarios times entries times seeds."""
+CURVE_MEASURES = (
+    "online_reward",
+    "loss_while_learning",
+    "worst_day",
+    "slots_to_target",
+    "slots_at_target",
+)
+"""The measures that come from the reward of each slot of learning."""
+_KINDS = ("method", "transfer", "baseline", "run", "policy")
+_BUILT_IN = Path(__file__).with_name("builtin")
+
+Slots = Annotated[int, Field(ge=1, le=10_000_000)]
+
+
+class _Part(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Entry(_Part):
+    """One row of the comparison: something that is trained, or a frozen policy."""
+
+    method: str | None = None
+    """A method to train. With `transfer`, the method that receives the knowledge."""
+    transfer: str | None = None
+    """The entry whose run of the same seed it starts from, or a saved run."""
+    baseline: str | None = None
+    """A baseline."""
+    run: str | None = None
+    """A frozen policy: another entry's, a run folder, a checkpoint or `pretrained`."""
+    policy: str | None = Field(None, pattern=r"^.+:\w+$")
+    """A class with `act(observations, infos)`, as `file.py:Class` or `module:Class`."""
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    """Keywords for the class."""
+    scheme: str | None = None
+    """The transfer's scheme; the method's own if left out."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Further keywords of `ranslice.transfer`, such as `source`."""
+    steps: Slots | None = None
+    """Slots to learn from. A frozen policy plays as many of the learners' slots, for a curve."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Dotted changes to the method, or to the scenario for training alone."""
+    trained_on: str | dict[str, Any] | None = None
+    """A scenario to learn on, if not the one that it is scored on."""
+    seed: int | None = Field(None, ge=0)
+    """Train once with this seed, and use that run for all the study's seeds."""
+    scenarios: tuple[str, ...] | None = None
+    """The study's scenarios that it takes part in; all if left out."""
+    hidden: bool = False
+    """Left out of tables and figures, as a source or a reference for others."""
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.method or self.transfer)
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        given = {kind for kind in _KINDS if getattr(self, kind)}
+        if len(given) != 1 and given != {"method", "transfer"}:
+            raise ValueError(f"give one of {', '.join(_KINDS)}")
+        for fields, allowed, owner in (
+            (("scheme", "options"), self.transfer, "a transfer"),
+            (("settings", "trained_on", "seed"), self.learns, "a method or a transfer"),
+            (("arguments",), self.policy, "a policy"),
+        ):
+            for field in fields:
+                if getattr(self, field) not in (None, {}) and not allowed:
+                    raise ValueError(f"only {owner} takes `{field}`")
+        return self
+
+
+class Measure(_Part):
+    """One number for each scenario, entry and seed."""
+
+    of: str
+    """A curve measure, `gap_closed`, or a dotted key of an evaluation or of `summary.json`.
+    The measure's own name if left out."""
+    label: str | None = None
+    """The column's heading."""
+    phase: PositiveInt | None = None
+    """Only this stretch between the scenario's events, counted from 1."""
+    slots: tuple[int, int | None] | None = None
+    """Only this part of the curve or its phase, as a Python slice: `[0, 96]`, `[-672, null]`."""
+    against: str | None = None
+    """An entry to subtract: slot by slot for a curve measure."""
+    target: float | str | None = None
+    """The level to reach: a number, an entry, or `self`."""
+    target_measure: str = "reward"
+    """The measure of that entry that gives the level."""
+    fraction: float = 1
+    """Multiplies the level."""
+    window: PositiveInt = SLOTS_PER_DAY
+    """The slots that a mean covers."""
+    stay: bool = True
+    """Whether the mean must stay at the level, or only reach it."""
+    with_source: bool = False
+    """Add the slots that a transfer's source learnt from to `slots_to_target`."""
+    digits: int | None = Field(None, ge=0, le=12)
+    """Decimals shown; by the values' size if left out."""
+    hidden: bool = False
+    """Left out of tables, as a part of claims or of other measures."""
+
+    @model_validator(mode="after")
+    def _check_use(self) -> Self:
+        if (self.target is not None) != (self.of in ("slots_to_target", "slots_at_target")):
+            raise ValueError("slots_to_target and slots_at_target, and only they, need a `target`")
+        if self.slots and self.of not in CURVE_MEASURES:
+            raise ValueError(f"`slots` needs one of {', '.join(CURVE_MEASURES)}")
+        return self
+
+
+class Term(_Part):
+    """An entry's values over the seeds. Its name alone will do."""
+
+    entry: str
+    measure: str | None = None
+    """The claim's if left out."""
+    scenario: str | None = None
+    """The claim's if left out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping) else {"entry": value}
+
+
+class Claim(_Part):
+    """That a mean, a paired difference or a ratio of means lies above or below a bound."""
+
+    text: str
+    paper: str = ""
+    """The published figure, as it is to be printed."""
+    measure: str = "reward"
+    scenario: str | None = None
+    """Without one, it is tested on each scenario in which its entries take part."""
+    of: Term
+    minus: Term | None = None
+    over: Term | None = None
+    above: float | None = None
+    below: float | None = None
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for term in (self.of, self.minus, self.over) if term]
+
+    @model_validator(mode="after")
+    def _check_rule(self) -> Self:
+        if self.minus and self.over:
+            raise ValueError("give `minus` or `over`, not both")
+        if self.above is None and self.below is None:
+            raise ValueError("give `above`, `below` or both")
+        return self
+
+
+class Quick(_Part):
+    """What `--quick` changes."""
+
+    seeds: int = Field(1, ge=1, le=MAX_SEEDS)
+    steps: Slots = 192
+    """The most slots that an entry learns from."""
+    evaluation_steps: Slots = 24
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Further settings, by entry."""
+
+
+class Study(_Part):
+    """Scenarios, entries and seeds, with what to measure and to test."""
+
+    name: str = Field(min_length=1)
+    """The file's name if left out."""
+    description: str = ""
+    scenarios: dict[str, str | dict[str, Any]] = Field(min_length=1)
+    """Built-in names or files. Under labels, scenarios may also be written in place."""
+    entries: dict[str, Entry] = Field(min_length=1)
+    seeds: int = Field(5, ge=1, le=MAX_SEEDS)
+    first_seed: int = Field(0, ge=0, le=2**31)
+    evaluation_steps: Slots | None = None
+    """Slots of unseen users that each policy is scored on; the scenario's horizon if left out."""
+    measures: dict[str, Measure] = Field(
+        {name: Measure(of=name) for name in ("reward", "sla_met")}, min_length=1
+    )
+    claims: tuple[Claim, ...] = ()
+    similarity: str | None = None
+    """An entry whose first run gives the report's heat map of distances between cells."""
+    quick: Quick = Quick()
+
+    @field_validator("scenarios", mode="before")
+    @classmethod
+    def _label_scenarios(cls, value: Any) -> Any:
+        return {str(name): name for name in value} if isinstance(value, list) else value
+
+    @field_validator("measures", mode="before")
+    @classmethod
+    def _name_measures(cls, value: Any) -> Any:
+        if isinstance(value, list):
+            value = dict.fromkeys(map(str, value))
+        if not isinstance(value, Mapping):
+            return value
+        return {
+            name: {"of": name, **(item or {})} if isinstance(item, Mapping | None) else item
+            for name, item in value.items()
+        }
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if len(self.scenarios) * len(self.entries) * self.seeds > MAX_OUTCOMES:
+            raise ValueError(f"scenarios x entries x seeds is over the limit of {MAX_OUTCOMES:,}")
+        _known("entry", [self.similarity], self.entries, "similarity")
+        _known("entry", self.quick.settings, self.entries, "quick.settings")
+        for name, entry in self.entries.items():
+            _known("scenario", entry.scenarios or (), self.scenarios, f"entries.{name}")
+            if (source := self.source_of(name)) and not self.entries[source].learns:
+                raise ValueError(f"entries.{name}: {source!r} is not trained, so it has no run")
+        self.waves()
+        for name, measure in self.measures.items():
+            where = f"measures.{name}"
+            _known("entry", [measure.against], self.entries, where)
+            baselines = {entry.baseline for entry in self.entries.values()}
+            if measure.of == "gap_closed" and not {"traffic", "oracle"} <= baselines:
+                raise ValueError(f"{where}: needs entries for the baselines traffic and oracle")
+            if isinstance(measure.target, str):
+                _known("entry", [measure.target], [*self.entries, "self"], where)
+                if self.measure(measure.target_measure).target is not None:
+                    raise ValueError(f"{where}: its target_measure has a target itself")
+        for index, claim in enumerate(self.claims):
+            where, terms = f"claims.{index}", claim.terms
+            _known("entry", [term.entry for term in terms], self.entries, where)
+            _known("measure", [t.measure or claim.measure for t in terms], self.measures, where)
+            scenarios = [claim.scenario, *(term.scenario for term in terms)]
+            _known("scenario", scenarios, self.scenarios, where)
+            if not self.scenarios_of(claim):
+                raise ValueError(f"{where}: its entries do not take part in its scenario")
+        return self
+
+    def measure(self, name: str) -> Measure:
+        """The study's measure of that name, or else the plain key."""
+        return self.measures.get(name) or Measure(of=name)
+
+    def seed_range(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
+
+    def takes_part(self, name: str, scenario: str) -> bool:
+        return scenario in (self.entries[name].scenarios or self.scenarios)
+
+    def shown(self, scenario: str) -> list[str]:
+        """The entries in a scenario's table."""
+        return [n for n, e in self.entries.items() if self.takes_part(n, scenario) and not e.hidden]
+
+    def source_of(self, name: str) -> str | None:
+        """The entry whose run `name` starts from or plays, if it is one."""
+        source = self.entries[name].transfer or self.entries[name].run
+        return source if source in self.entries and source != name else None
+
+    def waves(self) -> list[list[str]]:
+        """The entries, grouped such that each comes after its source."""
+        sorter = TopologicalSorter({n: filter(None, [self.source_of(n)]) for n in self.entries})
+        try:
+            sorter.prepare()
+        except CycleError as error:
+            raise ValueError(f"entries: {error.args[1][0]!r} starts from itself") from None
+        waves = []
+        while wave := sorter.get_ready():
+            waves.append(list(wave))
+            sorter.done(*wave)
+        return waves
+
+    def scenarios_of(self, claim: Claim) -> list[str]:
+        """The scenarios on which a claim is tested."""
+        fixed = claim.scenario or (all(term.scenario for term in claim.terms) and claim.of.scenario)
+        return [
+            scenario
+            for scenario in ([fixed] if fixed else self.scenarios)
+            if all(self.takes_part(term.entry, term.scenario or scenario) for term in claim.terms)
+        ]
+
+
+def _known(kind: str, names: Iterable[str | None], known: Iterable[str], where: str) -> None:
+    for name in names:
+        if name is not None and name not in known:
+            raise ValueError(f"{where}: {unknown(kind, name, known)}")
+
+
+def built_in_studies() -> dict[str, Path]:
+    """The studies that ship with the package, by name."""
+    return {path.stem: path for path in sorted(_BUILT_IN.glob("*.yaml"))}
+
+
+def load_study(source: Pathish, **changes: Any) -> Study:
+    """Read a built-in study or a YAML file. The files that it names are relative to it."""
+    return Study.check(_read(source, Path(), seen=()).model_dump() | changes, str(source))
+
+
+def _read(source: Pathish, folder: Path, *, seen: tuple[Path, ...]) -> Study:
+    path = built_in_studies().get(str(source), folder / source)
+    if not path.is_file():
+        if path.suffix:
+            raise InputError(f"{path}: no such study file")
+        raise unknown("study", str(source), built_in_studies())
+    if path.resolve() in seen:
+        raise InputError(f"{path}: extends: studies extend each other in a circle")
+    values = read_yaml(path)
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: a study is a YAML mapping of settings")
+    values = {"name": path.stem, **values}
+    if "extends" in values:
+        parent = _read(str(values.pop("extends")), path.parent, seen=(*seen, path.resolve()))
+        values = _merged(parent.model_dump(), values)
+    return _anchored(Study.check(values, str(path)), path.resolve().parent)
+
+
+def _merged(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
+    """The child's entries and measures join the parent's; the rest of it replaces."""
+    joined = {
+        key: parent[key] | child[key]
+        for key in ("entries", "measures")
+        if isinstance(child.get(key), dict)
+    }
+    return parent | child | joined
+
+
+def _anchored(study: Study, folder: Path) -> Study:
+    """The study with the paths of its files made absolute."""
+
+    def scenario(source: Any) -> Any:
+        if isinstance(source, str):
+            return source if source in built_in_scenarios() else str(folder / source)
+        tables = {
+            key: {**source[key], "file": str(folder / str(source[key]["file"]))}
+            for key in ("layout", "traffic")
+            if isinstance(source.get(key), dict) and "file" in source[key]
+        }
+        parent = {"extends": scenario(str(source["extends"]))} if "extends" in source else {}
+        return source | tables | parent
+
+    entries = {}
+    for name, entry in study.entries.items():
+        paths = {"trained_on": entry.trained_on and scenario(entry.trained_on)}
+        key = "transfer" if entry.transfer else "run"
+        if (run := getattr(entry, key)) not in (None, "pretrained") and not study.source_of(name):
+            paths[key] = str(folder / run)
+        if entry.policy and entry.policy.rpartition(":")[0].endswith(".py"):
+            paths["policy"] = str(folder / entry.policy)
+        entries[name] = entry.model_copy(update=paths)
+    scenarios = {label: scenario(source) for label, source in study.scenarios.items()}
+    return study.model_copy(update={"scenarios": scenarios, "entries": entries})

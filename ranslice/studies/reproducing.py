@@ -1,0 +1,92 @@
+"""`reproduce`: from studies' names to their folders of results."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ranslice.data.write import write_table
+from ranslice.envs.loading import Pathish
+from ranslice.errors import InputError
+from ranslice.jobs.job import checked_device
+from ranslice.jobs.progress import Progress
+from ranslice.studies import tables
+from ranslice.studies.definition import built_in_studies, load_study
+from ranslice.studies.results import MANIFEST, Results
+from ranslice.studies.running import Plan, Runner
+from ranslice.studies.workers import Workers
+from ranslice.trainers.run_folder import RunFolder
+
+_SHARED_FOLDERS = ("runs", "evaluations")
+
+
+def reproduce(
+    studies: Sequence[Pathish],
+    *,
+    out: Pathish = "results",
+    seeds: int | None = None,
+    first_seed: int | None = None,
+    quick: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    device: str = "cpu",
+    progress: bool = False,
+) -> Iterator[tuple[Path, Results]]:
+    """Check all the studies, then run each and yield its folder and its results.
+
+    A study is a built-in name, `all` or a YAML file. `settings` changes every scenario by dotted
+    key. `jobs` runs go side by side, by default one for each core.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError("jobs: must be 1 or more")
+    out, plans = Path(out), {}
+    for source in (
+        s for name in studies for s in (built_in_studies() if name == "all" else [name])
+    ):
+        study = load_study(source)
+        usual = study.quick.seeds if quick else study.seeds
+        first = study.first_seed if first_seed is None else first_seed
+        study = load_study(source, seeds=usual if seeds is None else seeds, first_seed=first)
+        folder = out / (file_name(study.name) + "-quick" * quick)
+        if folder.name in _SHARED_FOLDERS or folder in plans:
+            raise InputError(f"{source}: name: {folder} is taken; give the study another name")
+        if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
+            raise InputError(f"{folder} exists and is not a study's folder; choose another --out")
+        plans[folder] = Plan(study, quick=quick, changes=settings or {})
+
+    with Workers(jobs or os.cpu_count() or 1) as workers:
+        for folder, plan in plans.items():
+            with Progress(progress) as bars:
+                manifest = Runner(out, workers, bars, device=checked_device(device)).complete(plan)
+            folder.mkdir(parents=True, exist_ok=True)
+            RunFolder(folder).write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
+            results = Results(manifest, out)
+            _write_tables(results, folder)
+            _link_runs(results, folder / "tensorboard")
+            yield folder, results
+
+
+def file_name(name: str) -> str:
+    """A name from a user's file as one harmless part of a path."""
+    return re.sub(r"[^\w]+", "-", name).strip("-")[:60] or "unnamed"
+
+
+def _write_tables(results: Results, folder: Path) -> None:
+    shown, notes = tables.study_tables(results), tables.notes(results)
+    (folder / "tables.md").write_text(tables.markdown(shown, notes), encoding="utf-8")
+    (folder / "tables.tex").write_text(tables.latex(shown, notes), encoding="utf-8")
+    for name, frame in tables.value_frames(results).items():
+        write_table(frame, folder / f"{name}.csv", overwrite=True)
+
+
+def _link_runs(results: Results, folder: Path) -> None:
+    """Give the study's runs their entries' names, for TensorBoard."""
+    if folder.exists():
+        shutil.rmtree(folder)
+    for (scenario, entry, seed), record in results.records.items():
+        if record.run:
+            link = folder / file_name(scenario) / file_name(entry) / f"seed-{seed}"
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(record.run, link.parent), target_is_directory=True)

@@ -1,0 +1,129 @@
+"""What a study left on disk: for each scenario, entry and seed, its files or its failure."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ranslice.arrays import Floats
+from ranslice.errors import InputError
+from ranslice.settings import Settings
+from ranslice.studies.definition import Study
+from ranslice.trainers.run_folder import RunFolder
+
+MANIFEST = "study.json"
+
+
+class Outcome(Settings):
+    """An entry on one scenario and seed. Paths are relative to the study's parent folder."""
+
+    scenario: str
+    entry: str
+    seed: int
+    run: str | None = None
+    """The run folder, if it was trained."""
+    evaluation: str | None = None
+    """Its frozen policy on unseen users."""
+    replay: str | None = None
+    """A frozen entry on the learners' users."""
+    error: str | None = None
+
+
+class Manifest(Settings):
+    """The content of `study.json`."""
+
+    study: Study
+    quick: bool
+    scenarios: dict[str, dict[str, Any]]
+    """Each scenario with every setting written out."""
+    outcomes: tuple[Outcome, ...]
+
+
+class Record:
+    """An outcome's files, read on first use."""
+
+    def __init__(self, outcome: Outcome, root: Path, scenario: Mapping[str, Any]) -> None:
+        self.outcome, self._root, self._scenario = outcome, root, scenario
+        self.run = None if outcome.run is None else root / outcome.run
+
+    @cached_property
+    def evaluation(self) -> dict[str, Any]:
+        return self._read(self.outcome.evaluation)
+
+    @cached_property
+    def replay(self) -> dict[str, Any]:
+        return self._read(self.outcome.replay)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        return self._read(self.outcome.run and f"{self.outcome.run}/summary.json")
+
+    @cached_property
+    def curve(self) -> Floats:
+        """The reward of each slot of the learners' users; empty if it never met them."""
+        if self.run is None:
+            return np.array(self.replay.get("curve", []))
+        return np.loadtxt(self.run / "curve.csv", delimiter=",", skiprows=1, usecols=1, ndmin=1)
+
+    @cached_property
+    def phase_starts(self) -> list[int]:
+        """Where the phases of `curve` start."""
+        settings = self._read(self.outcome.run and f"{self.outcome.run}/settings.json")
+        return phase_starts(settings.get("scenario", self._scenario), len(self.curve))
+
+    def _read(self, name: str | None) -> dict[str, Any]:
+        return {} if name is None else read_json(self._root / name)
+
+
+class Results:
+    """A study's outcomes, by scenario, entry and seed."""
+
+    def __init__(self, manifest: Manifest, root: Path) -> None:
+        self.study, self.quick, self.scenarios = manifest.study, manifest.quick, manifest.scenarios
+        self.records = {
+            (item.scenario, item.entry, item.seed): Record(
+                item, root, self.scenarios[item.scenario]
+            )
+            for item in manifest.outcomes
+        }
+
+    @classmethod
+    def open(cls, folder: Path) -> "Results":
+        """Read a study's folder. This runs no code that the study names."""
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise InputError(f"{folder}: holds no {MANIFEST}, so it is not a study's folder")
+        return cls(Manifest.check(read_json(path), str(path)), folder.resolve().parent)
+
+    def of(self, scenario: str, entry: str) -> list[Record]:
+        """An entry's records, in the order of the seeds."""
+        return [self.records[scenario, entry, seed] for seed in self.study.seed_range()]
+
+    def failures(self) -> list[Outcome]:
+        return [record.outcome for record in self.records.values() if record.outcome.error]
+
+    def cpu_seconds(self) -> dict[str, float]:
+        """What each run and evaluation cost when it was computed, by its path."""
+        return {
+            path: content.get("cpu_seconds", 0.0)
+            for record in self.records.values()
+            for path, content in (
+                (record.outcome.run, record.summary),
+                (record.outcome.evaluation, record.evaluation),
+                (record.outcome.replay, record.replay),
+            )
+            if path
+        }
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return RunFolder(path.parent).read_json(path)
+
+
+def phase_starts(scenario: Mapping[str, Any], slots: int) -> list[int]:
+    """The index of each phase's first slot, when the scenario's events are spread over `slots`."""
+    events = scenario.get("events", ())
+    starts = {round(event["slot"] * slots / scenario["horizon"]) - 1 for event in events}
+    return [0, *sorted(start for start in starts if 0 < start < slots)]

@@ -1,0 +1,193 @@
+"""A study's results as tables of text, and those as Markdown, LaTeX and CSV."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ranslice.studies.definition import Claim, Measure, Term
+from ranslice.studies.measures import Sample, sample
+from ranslice.studies.results import Results
+from ranslice.studies.statistics import LEAST_SEEDS, Estimate, findings, mean
+
+QUICK_NOTICE = "Quick run: it only checks that the study works. Its figures are not for citing."
+_LABELS = {
+    "min_reward": "Worst cell's reward",
+    "sla_met": "SLA met",
+    "steps": "Slots learnt from",
+    "cpu_seconds": "CPU seconds",
+}
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+}
+
+
+class Table(NamedTuple):
+    """Rows of plain text."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def heading(name: str, measure: Measure) -> str:
+    """What a measure is called in tables and figures."""
+    plain = name.replace("_", " ")
+    return measure.label or _LABELS.get(name, plain[:1].upper() + plain[1:])
+
+
+def notes(results: Results) -> list[str]:
+    """What a reader must know to read the tables."""
+    seeds = results.study.seed_range()
+    found = [QUICK_NOTICE] if results.quick else []
+    if len(seeds) == 1:
+        found.append(f"One seed ({seeds[0]}), so there are no intervals.")
+    else:
+        narrow = f" Under {LEAST_SEEDS} seeds they are too narrow." * (len(seeds) < LEAST_SEEDS)
+        found.append(f"Means over seeds {seeds[0]} to {seeds[-1]}, with 95% intervals.{narrow}")
+    return found
+
+
+def study_tables(results: Results, *, intervals: bool = True) -> list[Table]:
+    """The failures, if any, each scenario's measures, and the claims."""
+    failures = [[o.scenario, o.entry, str(o.seed), str(o.error)] for o in results.failures()]
+    tables = [
+        Table("Failed runs", ["Scenario", "Entry", "Seed", "Error"], failures),
+        *(scenario_table(results, name, intervals=intervals) for name in results.study.scenarios),
+        claims_table(results),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def scenario_table(results: Results, scenario: str, *, intervals: bool) -> Table:
+    """Entries down and measures across. An entry with a failed seed shows no mean."""
+    study, entries = results.study, results.study.shown(scenario)
+    columns = {}
+    for name, measure in study.measures.items():
+        samples = [sample(results, scenario, entry, measure) for entry in entries]
+        if not measure.hidden and any(item.whole or item.failed for item in samples):
+            digits = _digits([item.values for item in samples], measure.digits)
+            columns[name] = [_cell(item, digits, interval=intervals) for item in samples]
+    header = ["Entry", *(heading(name, study.measures[name]) for name in columns)]
+    return Table(scenario, header, [list(r) for r in zip(entries, *columns.values(), strict=True)])
+
+
+def claims_table(results: Results) -> Table:
+    study = results.study
+    rows = [
+        [
+            found.claim.text + f" ({found.scenario})" * (len(study.scenarios_of(found.claim)) > 1),
+            _rule(results, found.claim),
+            found.claim.paper,
+            _estimate(found.estimate, _digits([found.estimate], None)),
+            found.verdict + f" ({found.note})" * bool(found.note),
+        ]
+        for found in findings(results)
+    ]
+    return Table("Claims", ["Claim", "Test", "Paper", "Ours", "Verdict"], rows)
+
+
+def _rule(results: Results, claim: Claim) -> str:
+    def name(term: Term) -> str:
+        details = ", ".join(filter(None, (term.measure, term.scenario)))
+        return f"{term.entry} ({details})" if details else term.entry
+
+    text = (" / " if claim.over else " - ").join(map(name, claim.terms))
+    if claim.above is not None and claim.below is not None:
+        text = f"{claim.above:g} < {text} < {claim.below:g}"
+    else:
+        text += f" < {claim.below:g}" if claim.above is None else f" > {claim.above:g}"
+    measure = claim.of.measure or claim.measure
+    return f"{heading(measure, results.study.measures[measure])}: {text}"
+
+
+def _digits(values: object, chosen: int | None) -> int:
+    largest = np.nan_to_num(np.abs(np.array(values))).max()
+    by_size = 0 if largest >= 100 else 1 if largest >= 10 else 3 if largest >= 0.01 else 4
+    return by_size if chosen is None else chosen
+
+
+def _cell(found: Sample, digits: int, *, interval: bool) -> str:
+    seeds = len(found.values)
+    if found.failed:
+        return f"failed ({found.failed} of {seeds})"
+    if found.unreached:
+        return f"≥ {found.values.mean():,.0f} ({found.unreached} of {seeds} never)"
+    shown = mean(found.values) if found.whole and interval else Estimate(found.values.mean())
+    return _estimate(shown, digits)
+
+
+def _estimate(estimate: Estimate, digits: int) -> str:
+    if np.isnan(estimate.value):
+        return ""
+    value, low, high = (f"{number:z,.{digits}f}" for number in estimate)
+    return f"{value} ({low} to {high})" if estimate.low < estimate.high else value
+
+
+def value_frames(results: Results) -> dict[str, pd.DataFrame]:
+    """The numbers at full precision: each seed's, their means, and the claims'."""
+    study = results.study
+    values, means = [], []
+    for scenario in study.scenarios:
+        for entry in study.shown(scenario):
+            for name, measure in study.measures.items():
+                found = sample(results, scenario, entry, measure)
+                keys = {"scenario": scenario, "entry": entry, "measure": name}
+                for record, value in zip(results.of(scenario, entry), found.values, strict=True):
+                    outcome = record.outcome.model_dump(include={"seed", "run", "error"})
+                    values.append(keys | {"value": value} | outcome)
+                estimate = mean(found.values) if found.whole else Estimate(np.nan)
+                counts = {"seeds": study.seeds, "failed": found.failed, "never": found.unreached}
+                means.append(keys | estimate._asdict() | counts)
+    claims = [
+        {"claim": item.claim.text, "scenario": item.scenario, "test": _rule(results, item.claim)}
+        | {"paper": item.claim.paper, **item.estimate._asdict()}
+        | {"verdict": item.verdict, "note": item.note}
+        for item in findings(results)
+    ]
+    frames = {"values": values, "means": means, "claims": claims}
+    return {name: pd.DataFrame(rows) for name, rows in frames.items() if rows}
+
+
+def markdown(tables: list[Table], remarks: list[str]) -> str:
+    def text(cell: str) -> str:
+        return re.sub(r"[\\`*_\[\]|&~$]|<(?! )", r"\\\g<0>", " ".join(cell.split()))
+
+    parts = [text(remark) for remark in remarks]
+    for title, header, rows in tables:
+        lines = [f"| {' | '.join(map(text, row))} |" for row in (header, *rows)]
+        lines.insert(1, "|---" * len(header) + "|")
+        parts += [f"### {text(title)}", "\n".join(lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def latex(tables: list[Table], remarks: list[str]) -> str:
+    """`table` environments that need the package booktabs."""
+
+    def text(cell: str) -> str:
+        return " ".join(cell.split()).translate(str.maketrans(_LATEX))
+
+    lines = []
+    for title, header, rows in tables:
+        first, *body = (" & ".join(map(text, row)) + r" \\" for row in (header, *rows))
+        lines += [
+            r"\begin{table}",
+            rf"\caption{{{text(' '.join([f'{title}.', *remarks]))}}}",
+            rf"\begin{{tabular}}{{{'l' * len(header)}}}",
+            *(r"\toprule", first, r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{table}",
+            "",
+        ]
+    return "\n".join(lines)

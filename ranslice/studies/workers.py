@@ -1,0 +1,81 @@
+"""Running calls in local processes, such that one failure costs only its own call."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection
+from typing import Self, TypeVar
+
+from ranslice.errors import RansliceError
+
+Key = TypeVar("Key")
+Call = Callable[[], object]
+
+
+class Workers:
+    """Processes that are started when needed and then kept, so each imports torch once.
+
+    Each is a pool of its own, because a pool that loses a process fails all its calls. With a
+    count of one, calls run in this process.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._idle: list[ProcessPoolExecutor] = []
+        self._context = multiprocessing.get_context("spawn")
+        self._lifeline, self._held = self._context.Pipe(duplex=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for pool in self._idle:
+            pool.shutdown()
+        self._held.close()
+
+    def run(self, calls: Mapping[Key, Call]) -> Iterator[tuple[Key, str | None]]:
+        """Each call's key and its error, if any, as it ends."""
+        if self._count == 1:
+            yield from ((key, attempt(call)) for key, call in calls.items())
+            return
+        waiting = list(calls)[::-1]
+        busy: dict[Future[str | None], tuple[Key, ProcessPoolExecutor]] = {}
+        while waiting or busy:
+            while waiting and len(busy) < self._count:
+                key, pool = waiting.pop(), self._idle.pop() if self._idle else self._start()
+                busy[pool.submit(attempt, calls[key])] = key, pool
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                key, pool = busy.pop(future)
+                if isinstance(future.exception(), BrokenProcessPool):
+                    yield key, "its process died; it may have run out of memory"
+                else:
+                    self._idle.append(pool)
+                    yield key, future.result()
+
+    def _start(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, self._context, _end_with, (self._lifeline,))
+
+
+def attempt(call: Call) -> str | None:
+    """Make the call, and return its error as one line."""
+    try:
+        call()
+    except (Exception, SystemExit) as error:
+        kind = "" if isinstance(error, RansliceError) else f"{type(error).__name__}: "
+        return " ".join(f"{kind}{error}".split())
+    return None
+
+
+def _end_with(lifeline: Connection) -> None:
+    """End this worker as soon as its parent lets go of the other end, or dies."""
+
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
