@@ -60,7 +60,8 @@ def path_loss_db(
 ) -> float:
     """TR 38.901 Table 7.4.1-1 or WINNER+ urban macro. `clutter_m` is the environment's height."""
     log_f = math.log10(frequency_ghz)
-    log_d = 0.5 * math.log10(ground_m**2 + (mast_m - user_m) ** 2)
+    rise_m = 0.0 if model == WINNER else mast_m - user_m  # WINNER+ measures along the ground
+    log_d = 0.5 * math.log10(ground_m**2 + rise_m**2)
     breakpoint_m = _breakpoint_m(mast_m, user_m, frequency_ghz, clutter_m)
     if model == WINNER:
         if not in_sight:
@@ -73,7 +74,7 @@ def path_loss_db(
     intercept, slope = (28.0, 22.0) if model == UMA else (32.4, 21.0)
     loss = intercept + slope * log_d + 20 * log_f
     if ground_m > breakpoint_m:
-        loss += (40 - slope) * (log_d - math.log10(breakpoint_m**2 + (mast_m - user_m) ** 2) / 2)
+        loss += (40 - slope) * (log_d - math.log10(breakpoint_m**2 + rise_m**2) / 2)
     if in_sight:
         return loss
     if model == UMA:
