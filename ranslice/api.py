@@ -20,18 +20,17 @@ from ranslice.envs.loading import (
 )
 from ranslice.errors import InputError
 from ranslice.jobs.evaluating import evaluate_policy
-from ranslice.jobs.job import MAX_STEPS, Job, Transfer, plan_job
+from ranslice.jobs.job import MAX_STEPS, Job, plan_job
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.runner import RunOptions, run_job
 from ranslice.jobs.saved import Saved, TrainedPolicy
-from ranslice.methods import all_methods
+from ranslice.jobs.transferring import plan_transfer as plan_transfer
 from ranslice.policies.baselines import BASELINES
 from ranslice.policies.policy import AgentPolicy, FromAgents, Policy
-from ranslice.settings import Settings, choose, unknown
+from ranslice.settings import Settings, unknown
 from ranslice.trainers.loop import MAX_SEED, Engine
 from ranslice.trainers.recorder import write_kpi_log
 from ranslice.trainers.threads import one_thread
-from ranslice.transfer.schemes import SCHEMES
 
 DEFAULT_METHOD = "tl-dirp"
 Changes = Mapping[str, Any] | None
@@ -78,23 +77,10 @@ def transfer(
 
     The scenario and the method's settings are the run's unless others are given.
     """
-    saved = Saved.open(run)
-    before = saved.job
-    chosen = choose(
-        "method", method or before.checked_method.transfers_to or before.method, all_methods()
+    changes = _changes(settings, sites, traffic)
+    job = plan_transfer(
+        run, scenario, scheme=scheme, method=method, steps=steps, seed=seed, changes=changes
     )
-    scheme = scheme or chosen.scheme
-    choose("scheme", scheme, SCHEMES)
-    job = plan_job(
-        before.scenario if scenario is None else scenario,
-        method=chosen.name,
-        steps=steps,
-        seed=seed,
-        changes=_changes(settings, sites, traffic),
-        inherited=before.settings if chosen.settings is before.checked_method.settings else None,
-        transfer=Transfer(checkpoint=str(saved.path.resolve()), scheme=scheme),
-    )
-    del saved
     return _run(job, out, **options)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -24,7 +24,8 @@ def print_table(
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for name, value in zip(header, rows[0], strict=True):
-        table.add_column(Text(name), justify="left" if isinstance(value, str) else "right")
+        side: JustifyMethod = "left" if isinstance(value, str) else "right"
+        table.add_column(Text(name), justify=side, overflow="fold")
     for row in rows:
         table.add_row(*(Text(f"{v:.{digits}f}" if isinstance(v, float) else str(v)) for v in row))
     print(title)

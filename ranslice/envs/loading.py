@@ -104,16 +104,23 @@ def _with_tables(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 def _read_cells(path: Path) -> dict[str, Any]:
     from ranslice.data.sites import read_sites
 
-    return {"cells": _noted(read_sites(path)).rename(columns={"cell": "name"}).to_dict("records")}
+    table = _imported(read_sites, path, "sites").rename(columns={"cell": "name"})
+    return {"cells": table.to_dict("records")}
 
 
 def _read_series(path: Path) -> dict[str, Any]:
     from ranslice.data.traffic import read_traffic
 
-    return {"series": _noted(read_traffic(path)).drop(columns="time").to_dict("list")}
+    return {"series": _imported(read_traffic, path, "traffic").drop(columns="time").to_dict("list")}
 
 
-def _noted(imported: Any) -> Any:
+def _imported(read: Callable[[Path], Any], path: Path, kind: str) -> Any:
+    try:
+        imported = read(path)
+    except InputError as error:
+        if " --" in str(error):
+            raise InputError(f"{error} (an option of `ranslice import {kind}`)") from None
+        raise
     for note in imported.notes:
         _log.warning(note)
     return imported.table

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveInt
 
-from ranslice.arrays import State
+from ranslice.arrays import Floats, State
 from ranslice.envs.loading import build_world
 from ranslice.errors import InputError
 from ranslice.jobs.evaluating import evaluate_policy
@@ -62,7 +62,7 @@ class _Run:
     ) -> None:
         self.job, self.folder, self.options = job, folder, options
         self.engine, self.progress = engine, progress
-        self.began = time.perf_counter()
+        self.began = _clocks()
         if not options.resume:
             folder.refuse_if_used()
         self.world = build_world(job.checked_scenario.lasting(job.steps))
@@ -120,7 +120,7 @@ class _Run:
         controller = job.controller(stage, device=self.options.device)
         scheme = job.stages()[stage][0].scheme
         if job.transfer:
-            previous, scheme = Path(job.transfer.checkpoint), job.transfer.scheme
+            previous, scheme = self.engine.fetch(job.transfer.checkpoint), job.transfer.scheme
         if previous and scheme:
             source = Saved.open(previous).controller()
             cells = matching_cells(source.task.scenario.cell_names, self.world.cell_names)
@@ -146,7 +146,7 @@ class _Run:
                     state = {
                         "job": job.model_dump_json(),
                         "stage": number,
-                        "seconds": time.perf_counter() - self.began,
+                        "seconds": _clocks() - self.began,
                         "neighbours": self.world.neighbours,
                         "controller": hosted.state_dict(),
                         "rollout": self.rollout.state_dict(),
@@ -181,9 +181,14 @@ class _Run:
             np.savetxt(partial, rows, ("%d", "%.6f"), ",", header="slot,reward", comments="")
         if recorder.kpi_tables:
             write_kpi_log(folder.path / "kpis.csv", self.world, recorder.kpi_tables, overwrite=True)
-        summary["seconds"] = time.perf_counter() - self.began
+        summary["seconds"], summary["cpu_seconds"] = (_clocks() - self.began).tolist()
         folder.write_json(folder.summary, summary)
         return summary | {"out": str(folder.path)}
+
+
+def _clocks() -> Floats:
+    """Wall time and this process's CPU time."""
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 def _stops(done: int, end: int, *periods: int) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -68,6 +69,10 @@ class Rollout:
 
 class Engine:
     """Where a controller does its work. This one keeps it in the calling process."""
+
+    def fetch(self, checkpoint: str) -> Path:
+        """Where this machine can read a checkpoint that a job names."""
+        return Path(checkpoint)
 
     @contextmanager
     def host(self, controller: Controller) -> Iterator[Controller]:

@@ -7,11 +7,12 @@ app = typer.Typer()
 
 @app.command("list")
 def listing() -> None:
-    """List the scenarios, methods, baselines and transfer schemes."""
+    """List the scenarios, methods, baselines, transfer schemes and studies."""
     from ranslice.cli.tables import print_table
     from ranslice.envs.loading import built_in_scenarios, load_scenario
     from ranslice.methods import all_methods
     from ranslice.policies.baselines import BASELINES
+    from ranslice.studies.definition import built_in_studies, load_study
     from ranslice.transfer.schemes import SCHEMES
 
     sections = {
@@ -19,6 +20,7 @@ def listing() -> None:
         "Method": {name: method.summary for name, method in all_methods().items()},
         "Baseline": {name: str(build.__doc__).rstrip(".") for name, build in BASELINES.items()},
         "Scheme": {name: scheme.summary for name, scheme in SCHEMES.items()},
+        "Study": {name: load_study(name).description for name in built_in_studies()},
     }
     for kind, rows in sections.items():
         print_table("", [kind, "Description"], rows.items())
