@@ -1,0 +1,85 @@
+"""`ranslice sweep`."""
+
+import json
+import statistics
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from ranslice.cli import options
+from ranslice.errors import InputError, RansliceError
+
+app = typer.Typer()
+
+
+@app.command()
+def sweep(
+    scenario: Annotated[str | None, typer.Argument(help="A built-in name or a YAML file.")] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option("--method", help="A method; give it once for each.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 1,
+    seed: Annotated[int, typer.Option(help="The first seed.")] = 0,
+    grid: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=[A,B]", help="Values to try for a setting.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="RUN", help="Transfer from this run.")
+    ] = None,
+    schemes: Annotated[
+        list[str] | None, typer.Option("--scheme", help="A transfer scheme; once for each.")
+    ] = None,
+    steps: options.Steps = None,
+    out: Annotated[
+        str | None, typer.Option(help="A folder or a pyarrow URI; else a new one under runs/.")
+    ] = None,
+    assignments: options.Set = None,
+    resume: options.Resume = False,
+    device: options.Device = "cpu",
+    ray: options.Ray = None,
+    parallel: Annotated[int | None, typer.Option(help="Most runs at once; else one a CPU.")] = None,
+    checkpoint_every: options.CheckpointEvery = None,
+    evaluation_steps: options.EvaluationSteps = None,
+    oracle: options.Oracle = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run methods, schemes, settings and seeds in parallel, as Ray Tune trials."""
+    arguments = options.library_arguments(locals())
+    del arguments["seed"], arguments["as_json"]
+    arguments["seeds"] = range(seed, seed + seeds)
+    try:
+        arguments["grid"] = options.parse_settings(grid)
+    except InputError as error:
+        raise InputError(str(error).replace("--set", "--grid", 1)) from None
+    from ranslice.cluster import sweeps
+
+    rows = sweeps.sweep(**arguments, on_done=_announce)
+    finished = [row for row in rows if "error" not in row]
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    elif finished:
+        _print_means(finished)
+    if len(finished) < len(rows):
+        raise RansliceError(f"{len(rows) - len(finished)} of {len(rows)} runs failed")
+
+
+def _announce(row: dict[str, Any]) -> None:
+    print(row.get("error") or f"{row['out']}: reward {row['reward']:.3f}", file=sys.stderr)
+
+
+def _print_means(rows: list[dict[str, Any]]) -> None:
+    from ranslice.cli.tables import print_table
+
+    variants: dict[str, list[dict[str, Any]]] = {}
+    for row in rows:
+        variants.setdefault(row["variant"], []).append(row)
+    measures = {"reward": "Reward", "sla_met": "SLA met", "online_reward": "While learning"}
+    print_table(
+        f"{rows[0]['scenario']}: means over seeds",
+        ["Variant", "Seeds", *measures.values()],
+        (
+            [name, len(runs), *(statistics.fmean(run[key] for run in runs) for key in measures)]
+            for name, runs in variants.items()
+        ),
+    )

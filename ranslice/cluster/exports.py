@@ -1,0 +1,36 @@
+"""From an RLlib algorithm to a checkpoint that the rest of ranslice opens."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ranslice.envs.loading import Pathish
+from ranslice.errors import InputError
+from ranslice.jobs.job import Job
+from ranslice.trainers.checkpoint import save_checkpoint
+
+
+def export_checkpoint(algorithm: Any, path: Pathish) -> Path:
+    """Save what a `DIRPAlgorithm` has learnt, for `transfer`, `evaluate` and `export`.
+
+    RLlib's own checkpoints are pickles. This one is safetensors, so it is safe to hand on.
+    """
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already")
+    controller = algorithm.controller
+    job = Job(
+        method="dirp" if controller.per_cell else "generalist",
+        steps=controller.task.steps,
+        seed=controller.task.seed,
+        settings=controller.settings.model_dump(mode="json"),
+        scenario=controller.task.scenario.model_dump(mode="json"),
+    )
+    state = {
+        "job": job.model_dump_json(),
+        "stage": 0,
+        "neighbours": algorithm.env_runner.course.rollout.world.neighbours,
+        "controller": controller.state_dict(),
+    }
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    save_checkpoint(Path(path), state)
+    return Path(path)

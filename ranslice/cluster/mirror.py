@@ -1,0 +1,97 @@
+"""Running a job whose folder is elsewhere: on the driver's disk, or behind a pyarrow URI.
+
+The job runs in a scratch folder, and each checkpoint is copied home before learning goes on.
+"""
+
+import tempfile
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from ranslice.cluster.stores import Files, claim
+from ranslice.errors import RansliceError
+from ranslice.jobs.job import Job
+from ranslice.jobs.runner import RunOptions, run_job
+from ranslice.trainers.controller import Controller
+from ranslice.trainers.loop import Engine, Observer, Rollout
+from ranslice.trainers.run_folder import RunFolder
+
+
+def run_to_uri(job: Job, uri: str, options: RunOptions, engine: Engine) -> dict[str, Any]:
+    """`run_job`, into a folder behind a URI."""
+    with claim(uri, resume=options.resume):
+        return run_mirrored(job, uri.rstrip("/"), options, engine, Files())
+
+
+def run_mirrored(
+    job: Job, place: str, options: RunOptions, engine: Engine, files: Files
+) -> dict[str, Any]:
+    """Start or resume `job` in `place`, a folder that has been claimed and that `files` reaches."""
+    with tempfile.TemporaryDirectory(prefix="ranslice-run-") as scratch:
+        mirror = _Mirror(files, place, Path(scratch, "run"))
+        mirroring = _MirroringEngine(engine, mirror, Path(scratch))
+        resuming = options.model_copy(update={"resume": True})
+        try:
+            summary = run_job(job, mirror.folder.path, resuming, mirroring)
+        except RansliceError as error:
+            error.args = (str(error).replace(str(mirror.folder.path), place),)
+            raise
+        mirror.send()
+    return summary | {"out": place}
+
+
+class _Mirror:
+    """A run folder's copy in `scratch`, on the node that runs it."""
+
+    def __init__(self, files: Files, place: str, scratch: Path) -> None:
+        self.files, self._place, self.folder = files, place, RunFolder(scratch)
+        for name in files.names(place):
+            if name.endswith((".json", ".safetensors")):  # all that resuming reads
+                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / name).write_bytes(files.read(f"{place}/{name}"))
+        self._sent = self._stamps()
+
+    def send(self) -> None:
+        """Bring the real folder up to date. Cut short at any point, it can be resumed."""
+        stamps, folder = self._stamps(), self.folder
+        changed = [path for path, stamp in stamps.items() if self._sent.get(path) != stamp]
+        # The settings make a folder a run, a checkpoint vouches for the events before it, and
+        # the summary marks the run as finished.
+        rank = {folder.settings: 0, folder.summary: 3} | dict.fromkeys(folder.checkpoints(), 2)
+        for path in sorted(changed, key=lambda path: (rank.get(path, 1), path)):
+            self.files.write(self._real(path), path.read_bytes())
+        for path in self._sent.keys() - stamps.keys():
+            self.files.delete(self._real(path))
+        self._sent = stamps
+
+    def _real(self, path: Path) -> str:
+        return f"{self._place}/{path.relative_to(self.folder.path).as_posix()}"
+
+    def _stamps(self) -> dict[Path, tuple[int, int]]:
+        found = {path: path.stat() for path in self.folder.path.rglob("[!.]*") if path.is_file()}
+        return {path: (stat.st_size, stat.st_mtime_ns) for path, stat in found.items()}
+
+
+class _MirroringEngine(Engine):
+    """Learns as `engine` does, and sends each new checkpoint home first."""
+
+    def __init__(self, engine: Engine, mirror: _Mirror, scratch: Path) -> None:
+        self._engine, self._mirror, self._scratch = engine, mirror, scratch
+        self._checkpoints = mirror.folder.checkpoints()
+
+    def fetch(self, checkpoint: str) -> Path:
+        copy = self._scratch / "source.safetensors"
+        copy.write_bytes(self._mirror.files.read(checkpoint))
+        return copy
+
+    def host(self, controller: Controller) -> AbstractContextManager[Controller]:  # type: ignore[override]
+        return self._engine.host(controller)
+
+    def train_offline(self, controller: Controller) -> None:
+        self._engine.train_offline(controller)
+
+    def learn(self, rollout: Rollout, hosted: Controller, slots: int, observer: Observer) -> None:
+        if (checkpoints := self._mirror.folder.checkpoints()) != self._checkpoints:
+            self._mirror.send()
+            self._checkpoints = checkpoints
+        self._engine.learn(rollout, hosted, slots, observer)

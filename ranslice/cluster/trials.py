@@ -1,0 +1,119 @@
+"""A job as a Tune trial.
+
+A trial mirrors its run folder, and a second try resumes from there. Tune's own checkpoints are not
+used: they need storage that all nodes share.
+"""
+
+import logging
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, cast
+
+import ray
+from ray import tune
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from ranslice.cluster.mirror import run_mirrored
+from ranslice.cluster.remote import MAX_RESTARTS, failure, placement
+from ranslice.cluster.stores import Files, is_uri
+from ranslice.errors import RansliceError
+from ranslice.jobs.job import Job
+from ranslice.jobs.runner import RunOptions
+from ranslice.trainers.loop import Engine
+from ranslice.trainers.ray_start import environment
+
+Finish = Callable[[int, dict[str, Any] | RansliceError], None]
+_QUIET_TUNE = {
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # each run writes its own events
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C stops at once; every run can be resumed
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+}
+_log = logging.getLogger(__name__)
+
+
+def run_trials(
+    jobs: Mapping[int, tuple[Job, str]], options: RunOptions, parallel: int | None, finish: Finish
+) -> None:
+    """Run jobs into folders that have been claimed, and call `finish` once for each."""
+    resources = {"cpu": 1, "gpu": int(options.device == "cuda")}
+    if options.device == "cuda":
+        placement(0, 1, "cuda")  # raises if there is no GPU, for which Tune would wait for ever
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    disk = (
+        ray.remote(Files)
+        .options(num_cpus=0, scheduling_strategy=here, max_restarts=-1, max_task_retries=-1)
+        .remote()
+    )
+    options = options.model_copy(update={"progress": False})
+    # A job is large if its scenario holds tables, so each trial fetches only its own.
+    stored = {index: ray.put(job) for index, job in jobs.items()}
+    trial = tune.with_parameters(_trial, jobs=stored, options=options, disk=disk)
+    with tempfile.TemporaryDirectory(prefix="ranslice-tune-") as storage, environment(_QUIET_TUNE):
+        try:
+            tune.Tuner(
+                tune.with_resources(trial, resources),
+                param_space={"index": tune.grid_search(list(jobs))},
+                tune_config=tune.TuneConfig(max_concurrent_trials=parallel, reuse_actors=True),
+                run_config=tune.RunConfig(
+                    name="jobs",
+                    storage_path=storage,
+                    failure_config=tune.FailureConfig(max_failures=MAX_RESTARTS),
+                    callbacks=[_Outcomes(jobs, finish)],
+                    verbose=0,
+                ),
+            ).fit()
+        finally:
+            ray.kill(disk)
+
+
+def _trial(
+    config: Mapping[str, int], *, jobs: Mapping[int, Any], options: RunOptions, disk: Any
+) -> None:
+    job, place = ray.get(jobs[config["index"]])
+    outcome: dict[str, Any] | RansliceError
+    try:
+        outcome = run_mirrored(job, place, options, Engine(), cast(Files, _AnyFiles(disk)))
+        outcome["node"] = ray.get_runtime_context().get_node_id()
+    except Exception as error:  # It would be raised again, so Tune is not to retry.
+        if not isinstance(error, RansliceError | OSError):
+            _log.exception("%s failed", place)
+        outcome = failure(place, error)
+    tune.report({"outcome": [outcome]})  # in a list, which Tune does not flatten
+
+
+class _AnyFiles:
+    """`Files` on any node: URIs are opened directly, and paths through the driver's `disk`."""
+
+    def __init__(self, disk: Any) -> None:
+        self._disk = disk
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return partial(self._call, name)
+
+    def _call(self, name: str, place: str, *arguments: Any) -> Any:
+        if is_uri(place):
+            return getattr(Files(), name)(place, *arguments)
+        return ray.get(getattr(self._disk, name).remote(place, *arguments))
+
+
+class _Outcomes(tune.Callback):
+    """Tells the driver how each trial has ended."""
+
+    def __init__(self, jobs: Mapping[int, tuple[Job, str]], finish: Finish) -> None:
+        self._places = {index: place for index, (_, place) in jobs.items()}
+        self._finish = finish
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune saves its callbacks, and the caller's `finish` may not allow that.
+
+    def on_trial_complete(self, *, trial: Any, **rest: Any) -> None:
+        self._finish(trial.config["index"], trial.last_result["outcome"][0])
+
+    def on_trial_recover(self, *, trial: Any, **rest: Any) -> None:
+        _log.warning("%s: its process was lost; resuming", self._places[trial.config["index"]])
+
+    def on_trial_error(self, *, trial: Any, **rest: Any) -> None:
+        index = trial.config["index"]
+        self._finish(index, failure(self._places[index], trial.get_error()))

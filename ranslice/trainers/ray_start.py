@@ -1,0 +1,202 @@
+"""The one place that starts Ray or joins a cluster. Importing this module does not import Ray.
+
+A plain `ray.init()` joins whatever cluster it finds, listens on the machine's outward address,
+and asks the cloud providers' metadata addresses who hosts it. The private Ray does none of this.
+"""
+
+import atexit
+import logging
+import os
+import re
+import secrets
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from ranslice.errors import InputError
+
+_CONNECT_SECONDS = 3
+_PRIVATE: dict[str, str | None] = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback, on Linux too
+    "RAY_ENABLE_AUTO_CONNECT": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would install packages
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_AUTH_MODE": "token",
+    "RAY_worker_niceness": "0",  # by default, any busy program would starve the workers
+    "RAY_ADDRESS": None,
+    "RAY_REDIS_ADDRESS": None,
+}
+_TOKEN_HELP = (
+    "run `ray get-auth-token` on the head node, and put the result in RAY_AUTH_TOKEN or "
+    "~/.ray/auth_token; for a cluster without tokens set RAY_AUTH_MODE=disabled"
+)
+
+
+@contextmanager
+def ray_session(address: str | None = None) -> Iterator[None]:
+    """Be connected to Ray inside the block.
+
+    `local` starts a private Ray and stops it afterwards. `HOST:PORT` joins a cluster of which
+    this machine is a node, and `auto` the one that `ray start` or `ray job submit` has named.
+    None means `local`. A connection that is already open is used and left open.
+    """
+    if is_connected():
+        _refuse_another(address)
+        yield
+    else:
+        with _private() if address in (None, "local") else _joined(str(address)):
+            yield
+
+
+def keep_ray_running() -> None:
+    """Start a private Ray for the rest of the process's life, unless one is connected."""
+    if not is_connected():
+        session = ExitStack()
+        session.enter_context(_private())
+        atexit.register(session.close)
+
+
+def is_connected() -> bool:
+    """Whether this process is a Ray driver or worker."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+@contextmanager
+def environment(changes: Mapping[str, str | None]) -> Iterator[None]:
+    """Set environment variables inside the block. None removes one."""
+
+    def apply(values: Mapping[str, str | None]) -> None:
+        for name, value in values.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+    before = {name: os.environ.get(name) for name in changes}
+    apply(changes)
+    try:
+        yield
+    finally:
+        apply(before)
+
+
+@contextmanager
+def private_environment() -> Iterator[dict[str, str | None]]:
+    """Keep Ray to loopback, with a new token and no reports, inside the block.
+
+    Yields more variables, to be set while a head starts: it skips the metadata requests only if
+    its home folder describes the cluster.
+    """
+    variables = _PRIVATE | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    with environment(variables), tempfile.TemporaryDirectory(prefix="ranslice-ray-") as home:
+        from ray._private import auto_init_hook, ray_constants
+
+        # Ray reads these three variables when it is imported, which the caller may have done.
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+        auto_init_hook.enable_auto_connect = False
+        _reread_token()
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        yield {"HOME": home, "PYTHONUSERBASE": site.getuserbase()}
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    workers = {"HOME": str(Path.home())}
+    with private_environment() as at_start:
+        import ray
+
+        try:
+            with environment(at_start):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    runtime_env={"env_vars": workers},
+                    logging_level=logging.ERROR,
+                )
+            yield
+        finally:
+            ray.shutdown(wait_for_processes=True)
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    if address != "auto":
+        _knock(address)  # before the import, which takes longer than a refusal
+    import ray
+    from ray._private import services
+    from ray._raylet import AuthenticationTokenLoader, GcsClient
+
+    # `ray.init` would try each of these steps for a minute or more.
+    _reread_token()
+    if address == "auto":
+        try:
+            address = services.canonicalize_bootstrap_address(address)
+        except (ConnectionError, ValueError):
+            raise InputError("ray: no cluster runs here; give HOST:PORT, or local") from None
+        _knock(address)
+    if os.environ.get("RAY_AUTH_MODE", "token").lower() == "token" and (
+        not AuthenticationTokenLoader.instance().has_token(ignore_auth_mode=True)
+    ):
+        raise InputError(f"ray: there is no token for {address}; {_TOKEN_HELP}")
+    try:
+        head = GcsClient(address=address)
+    except ray.exceptions.AuthenticationError:
+        raise InputError(f"ray: {address} refused the token; {_TOKEN_HELP}") from None
+    except ray.exceptions.RayError:
+        raise InputError(f"ray: {address} is not a Ray head, whose usual port is 6379") from None
+    try:
+        services.get_node_to_connect_for_driver(head, timeout_seconds=_CONNECT_SECONDS)
+    except RuntimeError:
+        raise InputError(
+            f"ray: this machine is not a node of {address}; use `ray job submit`, or join it "
+            f"with `ray start --address {address}`"
+        ) from None
+    try:
+        ray.init(address=address, logging_level=logging.ERROR)
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Raise unless something listens at `address`."""
+    found = re.fullmatch(r"(?:([\w.-]+)|\[([\w:]+)\]):(\d{1,5})", address, re.ASCII)
+    if not found or int(found[3]) >= 2**16:
+        raise InputError(
+            f"ray: expected local, auto or HOST:PORT, got {address!r}; "
+            "from outside a cluster, use `ray job submit`"
+        )
+    try:
+        socket.create_connection((found[1] or found[2], int(found[3])), _CONNECT_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"ray: cannot reach {address}: {error}") from None
+
+
+def _reread_token() -> None:
+    """Ray caches the mode and the token for a process's life, and each session has its own."""
+    from ray._raylet import AuthenticationTokenLoader, Config
+
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _refuse_another(address: str | None) -> None:
+    import ray
+    from ray._private import services
+
+    if address in (None, "auto"):
+        return
+    current = ray.get_runtime_context().gcs_address
+    if address == "local":
+        same = current.startswith("127.")
+    else:
+        _knock(str(address))
+        same = current in (address, services.canonicalize_bootstrap_address(address))
+    if not same:
+        raise InputError(f"ray: {address} was asked for, but this process is in Ray at {current}")
