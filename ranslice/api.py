@@ -20,12 +20,14 @@ from ranslice.envs.loading import (
 )
 from ranslice.errors import InputError
 from ranslice.jobs.evaluating import evaluate_policy
-from ranslice.jobs.job import MAX_STEPS, Job, plan_job
+from ranslice.jobs.fitting import fit as fit
+from ranslice.jobs.job import MAX_STEPS, Job, plan_job, split_guard
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.runner import RunOptions, run_job
 from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.jobs.transferring import plan_transfer as plan_transfer
 from ranslice.policies.baselines import BASELINES
+from ranslice.policies.guard import Guarded
 from ranslice.policies.policy import AgentPolicy, FromAgents, Policy
 from ranslice.settings import Settings, unknown
 from ranslice.trainers.loop import MAX_SEED, Engine
@@ -50,7 +52,7 @@ def train(
 ) -> dict[str, Any]:
     """Train a method, evaluate it on unseen users and return the run's summary.
 
-    `settings` changes the scenario or the method by dotted key. `sites` and `traffic` name
+    `settings` changes the scenario, the method or `guard` by dotted key. `sites` and `traffic` name
     tables. `out` must be new or empty; by default it is a new folder under `runs/`, and the
     summary's `out` names it. `options` are `engine`, `ray`, `workers` and those of `RunOptions`.
     """
@@ -114,7 +116,8 @@ def evaluate(
     saved = _open_unless_baseline(policy) if isinstance(policy, str | os.PathLike) else None
     if scenario is None:
         scenario = saved.job.scenario if saved else getattr(policy, "scenario", DEFAULT_SCENARIO)
-    checked = load_scenario(scenario, _changes(settings, sites, traffic))
+    changes, guard = split_guard(_changes(settings, sites, traffic), saved and saved.job.guard)
+    checked = load_scenario(scenario, changes)
     request = {"steps": checked.horizon if steps is None else steps, "seed": seed}
     request = _Evaluation.check(request, source="").model_dump()
     checked = checked.lasting(request["steps"])
@@ -130,6 +133,10 @@ def evaluate(
         raise InputError(f"policy: {type(policy).__name__} has no act(observations, infos)")
 
     world = build_world(checked)
+    if guard:
+        player = Guarded(
+            BASELINES[player](world, seed) if isinstance(player, str) else player, guard
+        )
     tables: list[Floats] | None = None if kpi_log is None else []
     with one_thread(), Progress(progress) as bars:
         result = evaluate_policy(
@@ -181,4 +188,8 @@ def _run(
 
         opened = open_engine(job, engine=engine, ray=ray, workers=workers)
     with opened as chosen:
+        if "://" in os.fspath(out):
+            from ranslice.cluster.mirror import run_to_uri
+
+            return run_to_uri(job, os.fspath(out), checked, chosen)
         return run_job(job, Path(out), checked, chosen)

@@ -14,7 +14,6 @@ def build_app() -> typer.Typer:
     """The application, with the `app` of every module in `ranslice.cli.commands`."""
     app = typer.Typer(
         help="Train and transfer multi-agent policies for 5G RAN slicing.",
-        no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -26,11 +25,19 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return build_app()(arguments, prog_name="ranslice", standalone_mode=False) or 0
+        return (
+            build_app()(arguments or ["--help"], prog_name="ranslice", standalone_mode=False) or 0
+        )
     except typer.TyperException as error:
-        print(error.format_message(), file=sys.stderr)  # type: ignore[attr-defined]
-        return 2
+        return _fail(error.format_message(), 2)  # type: ignore[attr-defined]
     except (RansliceError, OSError) as error:
-        print("error:", *str(error).splitlines(), file=sys.stderr)
-        return 1
+        return _fail(str(error), 1)
+    except MemoryError as error:
+        return _fail(f"out of memory: {error}", 1)
+
+
+def _fail(message: str, status: int) -> int:
+    print("error:", *message.splitlines(), file=sys.stderr)
+    return status

@@ -16,7 +16,7 @@ Steps = Annotated[
     int | None, Option(help="Slots to learn from, all stages together; else the method's own.")
 ]
 Seed = Annotated[int, Option(help="Seeds the users and the learner.")]
-Out = Annotated[Path | None, Option(help="The run folder; else a new one under runs/.")]
+Out = Annotated[str | None, Option(help="The run folder or a pyarrow URI; else new under runs/.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting of the scenario or the method."),

@@ -33,7 +33,7 @@ def evaluate_policy(
     The policy's KPIs are appended to `kpi_tables`, if that is given.
     """
     names = COMPARED[world.scenario.kind] + ("oracle",) * oracle
-    players = list(dict.fromkeys([policy, *names]))
+    players = [policy, *(name for name in names if name != policy)]
     advance = progress.add("evaluation", steps * len(players))
 
     def play(player: Policy | str) -> Tally:
@@ -45,13 +45,14 @@ def evaluate_policy(
         chosen = BASELINES[player](world, seed) if isinstance(player, str) else player
         return score(world, chosen, steps=steps, seed=seed, observer=observe)
 
-    tallies = {player: play(player) for player in players}
-    measures = {name: tallies[name].measures() for name in names}
+    own, *others = map(play, players)
+    tallies = dict(zip(players[1:], others, strict=True))
+    measures = {name: tallies.get(name, own).measures() for name in names}
     rewards = {name: values["reward"] for name, values in measures.items()}
     result: dict[str, Any] = {"scenario": world.scenario.name, "seed": seed, "steps": steps}
-    result |= tallies[policy].measures()
+    result |= own.measures()
     if oracle:
         ends = {name: rewards[name] for name in ("traffic", "oracle")}
         result["gap_closed"] = gap_closed(result["reward"], **ends)
-    by_slice = tallies[policy].by_slice()
+    by_slice = own.by_slice()
     return result | {"baselines": rewards, "baseline_measures": measures, "by_slice": by_slice}

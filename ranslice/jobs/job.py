@@ -16,6 +16,7 @@ from ranslice.arrays import Array
 from ranslice.envs.loading import ScenarioSource, load_scenario, scenario_keys
 from ranslice.errors import InputError
 from ranslice.methods import Method, Stage, all_methods
+from ranslice.policies.guard import GuardSettings
 from ranslice.settings import Settings, choose, override, unknown
 from ranslice.trainers.checkpoint import FORMAT
 from ranslice.trainers.controller import Controller, Task
@@ -41,6 +42,7 @@ class Job(Settings):
     settings: dict[str, Any]
     scenario: dict[str, Any]
     transfer: Transfer | None = None
+    guard: GuardSettings | None = None
 
     @classmethod
     def from_json(cls, text: Any, source: str) -> "Job":
@@ -101,6 +103,18 @@ def checked_device(device: str) -> str:
     return device
 
 
+def split_guard(
+    changes: Mapping[str, Any], worn: GuardSettings | None = None
+) -> tuple[dict[str, Any], GuardSettings | None]:
+    """Take `guard` (true or false) and `guard.*` out of `changes`, and apply them to `worn`."""
+    rest = {path: value for path, value in changes.items() if path.partition(".")[0] != "guard"}
+    own = {path: value for path, value in changes.items() if path not in rest}
+    if own.get("guard") is True:
+        own["guard"] = {}
+    values = override({"guard": worn and worn.model_dump()}, own)["guard"]
+    return rest, None if values in (None, False) else GuardSettings.check(values, "guard")
+
+
 def plan_job(
     source: ScenarioSource,
     *,
@@ -113,7 +127,7 @@ def plan_job(
 ) -> Job:
     """Check a request and fill in its defaults.
 
-    Each dotted key of `changes` belongs to the scenario or to the method. A method's settings
+    Each dotted key of `changes` belongs to the scenario, the method or `guard`. A method's settings
     are its defaults, then the scenario's for it, then those `inherited` from a source run, then
     the changes.
     """
@@ -121,6 +135,7 @@ def plan_job(
     own_keys, other_keys = chosen.settings.model_fields.keys(), scenario_keys(source)
     own: dict[str, Any] = {}
     other: dict[str, Any] = {}
+    changes, guard = split_guard(changes)
     for path, value in changes.items():
         key = path.partition(".")[0]
         if key not in own_keys | other_keys:
@@ -146,6 +161,7 @@ def plan_job(
             "settings": settings.model_dump(mode="json"),
             "scenario": scenario.model_dump(mode="json"),
             "transfer": transfer,
+            "guard": guard,
         },
         source="",
     )

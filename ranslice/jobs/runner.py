@@ -15,7 +15,7 @@ from ranslice.errors import InputError
 from ranslice.jobs.evaluating import evaluate_policy
 from ranslice.jobs.job import Job
 from ranslice.jobs.progress import Progress
-from ranslice.jobs.saved import Saved
+from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.settings import Settings
 from ranslice.trainers.checkpoint import replacing
 from ranslice.trainers.controller import Controller
@@ -66,7 +66,7 @@ class _Run:
         if not options.resume:
             folder.refuse_if_used()
         self.world = build_world(job.checked_scenario.lasting(job.steps))
-        self.rollout = Rollout(self.world, training_seed(job.seed))
+        self.rollout = Rollout(self.world, training_seed(job.seed), job.guard)
 
     def complete(self) -> dict[str, Any]:
         folder, options = self.folder, self.options
@@ -162,7 +162,7 @@ class _Run:
         steps = options.evaluation_steps or scenario.horizon
         scenario = scenario.lasting(steps)
         world = self.world if scenario == self.world.scenario else build_world(scenario)
-        policy = Saved.open(checkpoint).policy_for(scenario, device=options.device)
+        policy = TrainedPolicy(Saved.open(checkpoint), scenario, device=options.device)
         evaluation = evaluate_policy(
             world, policy, steps=steps, seed=job.seed, oracle=options.oracle, progress=self.progress
         )

@@ -14,6 +14,7 @@ from ranslice.envs.loading import Pathish, load_scenario
 from ranslice.envs.observation import Infos, agent_names, kpis_of
 from ranslice.errors import InputError
 from ranslice.jobs.job import Job
+from ranslice.policies.guard import guard
 from ranslice.trainers.checkpoint import load_checkpoint
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.run_folder import RunFolder
@@ -80,11 +81,13 @@ class Saved:
 class TrainedPolicy:
     """A run's frozen policy, for the PettingZoo env (`act`) or for arrays (`decide`).
 
-    A policy that all cells share follows the number of cells that it is shown.
+    It wears the guard if the run did. A policy that all cells share follows the number of
+    cells that it is shown.
     """
 
     def __init__(self, saved: Saved, scenario: Any = None, *, device: str = "cpu") -> None:
         self._saved, self._device = saved, device
+        self.guard = saved.job.guard
         self.scenario = scenario or saved.job.checked_scenario
         self._controller = saved.policy_for(self.scenario, device=device)
 
@@ -107,4 +110,5 @@ class TrainedPolicy:
             changes = {"layout": layout, "requirements": [], "events": []}
             scenario = load_scenario(self.scenario, changes)
             self._controller = self._saved.policy_for(scenario, device=self._device)
-        return self._controller.decide(kpis)
+        shares = self._controller.decide(kpis)
+        return guard(shares, kpis, self.guard).shares if self.guard else shares

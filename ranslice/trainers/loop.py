@@ -11,6 +11,7 @@ from ranslice.envs.kpis import Kpis
 from ranslice.envs.world import World
 from ranslice.errors import RansliceError
 from ranslice.policies.baselines import demand_shares
+from ranslice.policies.guard import GuardSettings, guard
 from ranslice.policies.policy import Policy
 from ranslice.trainers.controller import Controller
 
@@ -25,10 +26,13 @@ def training_seed(seed: int) -> int:
 
 
 class Rollout:
-    """A world in motion, from `world.reset(seed)` on, one episode after another."""
+    """A world in motion, from `world.reset(seed)` on, one episode after another.
 
-    def __init__(self, world: World, seed: int) -> None:
-        self.world = world
+    With a `guard`, all shares pass through it. To a learner it is part of the world.
+    """
+
+    def __init__(self, world: World, seed: int, guard: GuardSettings | None = None) -> None:
+        self.world, self.guard = world, guard
         self.kpis = world.reset(seed)
 
     def learn(self, controller: Controller, slots: int, observer: Observer) -> None:
@@ -56,6 +60,8 @@ class Rollout:
             yield self.kpis
 
     def _step(self, shares: Floats) -> Floats:
+        if self.guard:
+            shares = guard(shares, self.kpis, self.guard).shares
         self.kpis = self.world.step(shares)
         return self.world.reward(self.kpis)
 
