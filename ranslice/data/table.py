@@ -1,5 +1,6 @@
 """The reader that all importers share: finds the header, filters rows and looks up columns."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
@@ -22,6 +23,7 @@ UNIT_IN_HEADER = re.compile(r"(\([^()]*\)|\[[^][]*]|%)$")
 
 _STARTS_AS_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d")
 _FOOTERS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,19 @@ class Imported:
 
     table: pd.DataFrame
     notes: list[str]
+
+
+def read_as_given(read: Callable[[Path], Imported], path: Path, kind: str) -> pd.DataFrame:
+    """Read a table for a command that has no import options. The notes are logged."""
+    try:
+        imported = read(path)
+    except InputError as error:
+        if " --" in str(error):
+            raise InputError(f"{error} (an option of `ranslice import {kind}`)") from None
+        raise
+    for note in imported.notes:
+        _log.warning(note)
+    return imported.table
 
 
 def key(name: str) -> str:
