@@ -116,7 +116,8 @@ def evaluate(
     saved = _open_unless_baseline(policy) if isinstance(policy, str | os.PathLike) else None
     if scenario is None:
         scenario = saved.job.scenario if saved else getattr(policy, "scenario", DEFAULT_SCENARIO)
-    changes, guard = split_guard(_changes(settings, sites, traffic), saved and saved.job.guard)
+    worn = saved.job.guard if saved else None
+    changes, guard = split_guard(_changes(settings, sites, traffic), worn)
     checked = load_scenario(scenario, changes)
     request = {"steps": checked.horizon if steps is None else steps, "seed": seed}
     request = _Evaluation.check(request, source="").model_dump()

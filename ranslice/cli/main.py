@@ -31,7 +31,7 @@ def main(arguments: list[str] | None = None) -> int:
             build_app()(arguments or ["--help"], prog_name="ranslice", standalone_mode=False) or 0
         )
     except typer.TyperException as error:
-        return _fail(error.format_message(), 2)  # type: ignore[attr-defined]
+        return _fail(error.format_message(), 2)
     except (RansliceError, OSError) as error:
         return _fail(str(error), 1)
     except MemoryError as error:

@@ -114,7 +114,11 @@ class Network:
             array[...] = state[name]
 
     def _arrays(self) -> dict[str, Array]:
-        own = {"motion": self.motion, "serving": self.serving, "cell_load": self.cell_load}
+        own: dict[str, Array] = {
+            "motion": self.motion,
+            "serving": self.serving,
+            "cell_load": self.cell_load,
+        }
         return own | self.links._asdict()
 
     def _begin(self, *, seed: int, episode: int, coming: int) -> None:

@@ -17,7 +17,7 @@ from ranslice.envs.world import Demand
 Observations = dict[str, Array]
 
 
-class MultiCellEnv(Face, ParallelEnv):  # type: ignore[misc]
+class MultiCellEnv(Face, ParallelEnv):
     """Agents `cell_0`, `cell_1`, … each split their cell among its N slices once a slot.
 
     | Space | Shape | Content |

@@ -39,9 +39,12 @@ def draw_network(network: Network, kpis: Kpis) -> Figure:
     figure.colorbar(cells, label="Cell load", shrink=0.7, pad=0.02)
 
     size = float(np.clip(4000 / max(len(network.motion), 1), 0.5, 22))
+    east, north = network.motion[:, :2].T
+    shown = np.where(network.serving >= 0, network.user_slice, -1)
     handles = [
         axes.scatter(
-            *network.motion[(network.user_slice == index) & (network.serving >= 0), :2].T,
+            east[shown == index],
+            north[shown == index],
             s=size,
             color=SLICE_COLOURS[index % len(SLICE_COLOURS)],
             marker=_MARKERS[index % len(_MARKERS)],

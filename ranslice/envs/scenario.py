@@ -252,8 +252,8 @@ class Scenario(Named):
                     raise ValueError(f"{field}.{index}: {error}") from None
         for index, item in enumerate(self.slices):
             if self.traffic.series and item.series not in (None, *self.traffic.series):
-                error = unknown("traffic series", str(item.series), self.traffic.series)
-                raise ValueError(f"slices.{index}.series: {error}")
+                problem = unknown("traffic series", str(item.series), self.traffic.series)
+                raise ValueError(f"slices.{index}.series: {problem}")
         if sum(item.default_share or 0 for item in self.slices) > 1 + 1e-9:
             raise ValueError("slices: the default shares sum to more than 1")
         for index, event in enumerate(self.events):

@@ -83,8 +83,8 @@ def write_kpi_log(path: Path, world: World, tables: Sequence[Floats], *, overwri
     from ranslice.data.times import ORIGIN, SLOT
     from ranslice.data.write import write_table
 
-    keys = [ORIGIN + SLOT * np.arange(len(tables)), world.cell_names, world.slice_names]
-    index = pd.MultiIndex.from_product(keys, names=["time", "cell", "slice"])
+    keys: Any = [ORIGIN + SLOT * np.arange(len(tables)), world.cell_names, world.slice_names]
+    index: Any = pd.MultiIndex.from_product(keys, names=["time", "cell", "slice"])
     values = np.moveaxis(np.array(tables), 1, -1)[..., : len(INFO_FIELDS)]
     log = pd.DataFrame(values.reshape(len(index), -1), index, INFO_FIELDS)
     write_table(log.reset_index(), path, overwrite=overwrite)
