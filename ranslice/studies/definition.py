@@ -24,7 +24,7 @@ CURVE_MEASURES = (
     "slots_at_target",
 )
 """The measures that come from the reward of each slot of learning."""
-_KINDS = ("method", "transfer", "baseline", "run", "policy")
+_KINDS = ("method", "transfer", "baseline", "run", "policy", "computed")
 _BUILT_IN = Path(__file__).with_name("builtin")
 
 Slots = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -47,8 +47,12 @@ class Entry(_Part):
     """A frozen policy: another entry's, a run folder, a checkpoint or `pretrained`."""
     policy: str | None = Field(None, pattern=r"^.+:\w+$")
     """A class with `act(observations, infos)`, as `file.py:Class` or `module:Class`."""
+    computed: str | None = Field(None, pattern=r"^.+:\w+$")
+    """A function, named likewise, that takes `seed` and returns rows of measures by name."""
+    row: str | None = None
+    """The row to take; the entry's name if left out."""
     arguments: dict[str, Any] = Field(default_factory=dict)
-    """Keywords for the class."""
+    """Keywords for the class or the function."""
     scheme: str | None = None
     """The transfer's scheme; the method's own if left out."""
     options: dict[str, Any] = Field(default_factory=dict)
@@ -78,7 +82,8 @@ class Entry(_Part):
         for fields, allowed, owner in (
             (("scheme", "options"), self.transfer, "a transfer"),
             (("settings", "trained_on", "seed"), self.learns, "a method or a transfer"),
-            (("arguments",), self.policy, "a policy"),
+            (("arguments",), self.policy or self.computed, "a policy or a computed entry"),
+            (("row",), self.computed, "a computed entry"),
         ):
             for field in fields:
                 if getattr(self, field) not in (None, {}) and not allowed:
@@ -177,7 +182,7 @@ class Quick(_Part):
     """The most slots that an entry learns from."""
     evaluation_steps: Slots = 24
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Further settings, by entry."""
+    """Further settings, or arguments, by entry."""
 
 
 class Study(_Part):
@@ -355,8 +360,9 @@ def _anchored(study: Study, folder: Path) -> Study:
         key = "transfer" if entry.transfer else "run"
         if (run := getattr(entry, key)) not in (None, "pretrained") and not study.source_of(name):
             paths[key] = str(folder / run)
-        if entry.policy and entry.policy.rpartition(":")[0].endswith(".py"):
-            paths["policy"] = str(folder / entry.policy)
+        for key in ("policy", "computed"):
+            if (code := getattr(entry, key)) and code.rpartition(":")[0].endswith(".py"):
+                paths[key] = str(folder / code)
         entries[name] = entry.model_copy(update=paths)
     scenarios = {label: scenario(source) for label, source in study.scenarios.items()}
     return study.model_copy(update={"scenarios": scenarios, "entries": entries})

@@ -40,9 +40,9 @@ class _Unreached(float):
 def sample(results: Results, scenario: str, entry: str, measure: Measure) -> Sample:
     """Measure an entry on each of the study's seeds."""
     values, failed = [], 0
-    for seed in results.study.seed_range():
+    for record in results.of(scenario, entry):
         try:
-            values.append(_Seed(results, scenario, seed).value(entry, measure))
+            values.append(_Seed(results, scenario, record.outcome.seed).value(entry, measure))
         except (_FailedError, _AbsentError) as error:
             values.append(np.nan)
             failed += isinstance(error, _FailedError)
@@ -81,9 +81,11 @@ class _Seed:
             record = self._record(entry)
             cost = {"cpu_seconds": record.summary.get("cpu_seconds")}  # of learning, not scoring
             found = record.summary | record.evaluation | cost
-            path = key.split(".", 2) if phase is None else ["phases", phase - 1, *key.split(".", 2)]
+            if self._study.entries[entry].computed:
+                found = found["rows"].get(self._study.entries[entry].row or entry)
             try:
-                for part in path:
+                found = found["phases"][phase - 1] if phase else found
+                for part in [key] if key in found else key.split(".", 2):
                     found = found[part]
             except (LookupError, TypeError):
                 raise _AbsentError from None

@@ -43,6 +43,11 @@ class Play:
     policy: str | None = None
     arguments: dict[str, Any] | None = None
 
+    @property
+    def reusable(self) -> bool:
+        """Whether its result may be kept. A user's code can change without our knowing."""
+        return self.policy is None
+
     def perform(self) -> dict[str, Any]:
         """The measures, whole and by phase, the reward of each slot, and the figures' data."""
         began = process_time()
@@ -57,22 +62,38 @@ class Play:
             return BASELINES[self.baseline](world, self.seed)
         if self.checkpoint:
             return Saved.open(self.checkpoint).policy_for(world.scenario)
-        policy = policy_class(str(self.policy))(**(self.arguments or {}))
+        policy = imported(str(self.policy))(**(self.arguments or {}))
         return FromAgents(policy, requirements=getattr(self.scenario, "observe_requirements", True))
 
 
-def policy_class(name: str) -> Any:
-    """Import `file.py:Class` or `module:Class`, which runs the user's code."""
+@dataclass(frozen=True, kw_only=True)
+class Computation:
+    """An experiment that is not a policy's run: a function that returns rows of measures."""
+
+    function: str
+    arguments: dict[str, Any]
+    seed: int
+
+    @property
+    def reusable(self) -> bool:
+        return self.function.startswith("ranslice.")
+
+    def perform(self) -> dict[str, Any]:
+        began = process_time()
+        with one_thread():
+            rows = imported(self.function)(seed=self.seed, **self.arguments)
+        return {"rows": rows, "cpu_seconds": process_time() - began}
+
+
+def imported(name: str) -> Any:
+    """What `file.py:name` or `module:name` stands for. This runs the user's code."""
     place, _, attribute = name.rpartition(":")
     try:
-        names = (
-            runpy.run_path(place) if place.endswith(".py") else vars(importlib.import_module(place))
-        )
+        if place.endswith(".py"):
+            return runpy.run_path(place)[attribute]
+        return vars(importlib.import_module(place))[attribute]
     except Exception as error:
-        raise InputError(f"policy: {place}: {type(error).__name__}: {error}") from error
-    if not (isinstance(names.get(attribute), type) and hasattr(names[attribute], "act")):
-        raise InputError(f"policy: {place} has no class {attribute} with act(observations, infos)")
-    return names[attribute]
+        raise InputError(f"{name}: cannot be imported: {type(error).__name__}: {error}") from error
 
 
 class _Watcher:

@@ -1,7 +1,6 @@
 """`reproduce`: from studies' names to their folders of results."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,12 +10,12 @@ from ranslice.data.write import write_table
 from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
 from ranslice.jobs.job import checked_device
-from ranslice.jobs.progress import Progress
 from ranslice.studies import tables
 from ranslice.studies.definition import built_in_studies, load_study
+from ranslice.studies.names import file_name
+from ranslice.studies.planning import Plan
 from ranslice.studies.results import MANIFEST, Results
-from ranslice.studies.running import Plan, Runner
-from ranslice.studies.workers import Workers
+from ranslice.studies.running import Runner
 from ranslice.trainers.run_folder import RunFolder
 
 _SHARED_FOLDERS = ("runs", "evaluations")
@@ -31,6 +30,7 @@ def reproduce(
     quick: bool = False,
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
+    ray: str | None = None,
     device: str = "cpu",
     progress: bool = False,
 ) -> Iterator[tuple[Path, Results]]:
@@ -56,21 +56,17 @@ def reproduce(
             raise InputError(f"{folder} exists and is not a study's folder; choose another --out")
         plans[folder] = Plan(study, quick=quick, changes=settings or {})
 
-    with Workers(jobs or os.cpu_count() or 1) as workers:
+    with Runner(
+        out, jobs=jobs, ray=ray, device=checked_device(device), progress=progress
+    ) as runner:
         for folder, plan in plans.items():
-            with Progress(progress) as bars:
-                manifest = Runner(out, workers, bars, device=checked_device(device)).complete(plan)
+            manifest = runner.complete(plan)
             folder.mkdir(parents=True, exist_ok=True)
             RunFolder(folder).write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
             results = Results(manifest, out)
             _write_tables(results, folder)
             _link_runs(results, folder / "tensorboard")
             yield folder, results
-
-
-def file_name(name: str) -> str:
-    """A name from a user's file as one harmless part of a path."""
-    return re.sub(r"[^\w]+", "-", name).strip("-")[:60] or "unnamed"
 
 
 def _write_tables(results: Results, folder: Path) -> None:

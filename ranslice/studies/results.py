@@ -88,6 +88,9 @@ class Results:
             )
             for item in manifest.outcomes
         }
+        self._by_entry: dict[tuple[str, str], list[Record]] = {}
+        for (scenario, entry, _), record in sorted(self.records.items()):
+            self._by_entry.setdefault((scenario, entry), []).append(record)
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
@@ -99,7 +102,7 @@ class Results:
 
     def of(self, scenario: str, entry: str) -> list[Record]:
         """An entry's records, in the order of the seeds."""
-        return [self.records[scenario, entry, seed] for seed in self.study.seed_range()]
+        return self._by_entry[scenario, entry]
 
     def failures(self) -> list[Outcome]:
         return [record.outcome for record in self.records.values() if record.outcome.error]

@@ -23,8 +23,8 @@ class Workers:
     count of one, calls run in this process.
     """
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    def __init__(self, count: int | None) -> None:
+        self._count = count or os.cpu_count() or 1
         self._idle: list[ProcessPoolExecutor] = []
         self._context = multiprocessing.get_context("spawn")
         self._lifeline, self._held = self._context.Pipe(duplex=False)

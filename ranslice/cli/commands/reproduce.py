@@ -29,6 +29,7 @@ def reproduce(
     jobs: Annotated[
         int | None, typer.Option(help="Runs at a time; else one for each core.")
     ] = None,
+    ray: options.Ray = None,
     device: options.Device = "cpu",
 ) -> None:
     """Run studies over seeds and test their claims. Finished runs are reused."""

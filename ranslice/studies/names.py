@@ -1,0 +1,53 @@
+"""Names for runs and evaluations, from a hash of all that decides them, so studies share them."""
+
+import hashlib
+import json
+import re
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ranslice.jobs.job import Job
+from ranslice.studies.playing import Computation, Play
+
+_LABELS = ("name", "description", "methods")
+"""The parts of a scenario that decide nothing once a job has its settings."""
+
+
+def run_name(job: Job) -> str:
+    content = job.model_dump(mode="json")
+    if not job.transfer:
+        return _name(job.method, content)
+    content["transfer"]["checkpoint"] = _file_hash(job.transfer.checkpoint)
+    return _name(f"{job.method}-{job.transfer.scheme}", content)
+
+
+def evaluation_name(work: Play | Computation) -> str:
+    if isinstance(work, Computation):
+        return _name("computed", vars(work))
+    content = vars(work) | {"scenario": work.scenario.model_dump(mode="json")}
+    content["checkpoint"] = work.checkpoint and _file_hash(work.checkpoint)
+    return _name(work.baseline or "policy", content)
+
+
+def file_name(name: str) -> str:
+    """A name from a user's file as one harmless part of a path."""
+    return re.sub(r"\W+", "-", name).strip("-")[:60] or "unnamed"
+
+
+def _name(what: str, content: dict[str, Any]) -> str:
+    scenario = {k: v for k, v in content.get("scenario", {}).items() if k not in _LABELS}
+    given = {k: v for k, v in (content | {"scenario": scenario}).items() if v is not None}
+    digest = hashlib.sha256(json.dumps([_release(), given], default=str).encode()).hexdigest()
+    return f"{what}-seed{content['seed']}-{digest[:16]}"
+
+
+@cache
+def _release() -> str:
+    return version("ranslice")
+
+
+def _file_hash(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,126 @@
+"""From a study's entries to the jobs and evaluations that they stand for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any
+
+from ranslice.envs.loading import load_scenario
+from ranslice.errors import InputError
+from ranslice.jobs.job import Job, plan_job
+from ranslice.jobs.saved import Saved
+from ranslice.jobs.transferring import plan_transfer
+from ranslice.policies.baselines import BASELINES
+from ranslice.settings import choose
+from ranslice.studies.definition import Study
+from ranslice.studies.playing import Computation, Play, imported
+from ranslice.trainers.loop import training_seed
+from ranslice.transfer.schemes import SCHEMES
+
+Key = tuple[str, str, int]
+"""A scenario's label, an entry's name and a seed."""
+
+
+class Plan:
+    """A study whose names, settings and files have been checked, before anything runs."""
+
+    def __init__(self, study: Study, *, quick: bool, changes: Mapping[str, Any]) -> None:
+        self.study, self.quick = study, quick
+        self.scenarios = {}
+        for label, source in study.scenarios.items():
+            with self._naming(f"scenarios.{label}"):
+                self.scenarios[label] = load_scenario(source, changes)
+        self._learns_on: dict[tuple[str, str], Any] = {}
+        for name, entry in study.entries.items():
+            with self._naming(f"entries.{name}"):
+                other = entry.trained_on and load_scenario(entry.trained_on, changes)
+                for label in entry.scenarios or study.scenarios:
+                    self._learns_on[label, name] = other or self.scenarios[label]
+                    self._check(label, name)
+
+    @contextmanager
+    def _naming(self, field: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.study.name}: {field}: {error}") from None
+
+    def _check(self, label: str, name: str) -> None:
+        entry, source = self.study.entries[name], self.study.source_of(name)
+        if source and not self.study.takes_part(source, label):
+            raise InputError(f"{source!r} does not take part in {label}")
+        if entry.baseline:
+            choose("baseline", entry.baseline, BASELINES)
+        if entry.scheme:
+            choose("scheme", entry.scheme, SCHEMES)
+        if entry.policy and not hasattr(imported(entry.policy), "act"):
+            raise InputError(f"{entry.policy}: has no act(observations, infos)")
+        if entry.computed:
+            imported(entry.computed)
+        if entry.run and not source:
+            Saved.open(entry.run)
+        if entry.learns and not source:
+            self.job((label, name, self.study.first_seed), entry.transfer)
+
+    def keys(self, names: list[str]) -> list[Key]:
+        study = self.study
+        return [
+            (label, name, seed)
+            for seed in study.seed_range()
+            for label in study.scenarios
+            for name in names
+            if study.takes_part(name, label)
+        ]
+
+    def job(self, key: Key, source: str | None) -> Job:
+        """What a learning entry runs, from the checkpoint `source` if it is a transfer."""
+        label, name, seed = key
+        entry, scenario = self.study.entries[name], self._learns_on[label, name]
+        settings = entry.settings | self._when_quick(name)
+        if source:
+            plan = partial(plan_transfer, source, scenario, scheme=entry.scheme, **entry.options)
+        else:
+            plan = partial(plan_job, scenario)
+        seed = seed if entry.seed is None else entry.seed
+        job = plan(method=entry.method, steps=entry.steps, seed=seed, changes=settings)
+        return job.model_copy(update={"steps": self._capped(job.steps)})
+
+    def evaluations(self, key: Key, checkpoint: str | None) -> Mapping[str, Play | Computation]:
+        """The entry on unseen users and, if it is frozen and has `steps`, on the learners'."""
+        label, name, seed = key
+        study, entry, scenario = self.study, self.study.entries[name], self.scenarios[label]
+        arguments = {} if entry.learns else entry.arguments | self._when_quick(name)
+        if entry.computed:
+            return {
+                "evaluation": Computation(function=entry.computed, arguments=arguments, seed=seed)
+            }
+        play = partial(
+            Play,
+            scenario=scenario,
+            baseline=entry.baseline,
+            checkpoint=checkpoint,
+            policy=entry.policy,
+            arguments=arguments,
+        )
+        plays = {}
+        if not entry.hidden or name in self._referred_to:
+            steps = study.quick.evaluation_steps if self.quick else study.evaluation_steps
+            plays["evaluation"] = play(steps=steps or scenario.horizon, seed=seed)
+        if entry.steps and not entry.learns:
+            plays["replay"] = play(steps=self._capped(entry.steps), seed=training_seed(seed))
+        return plays
+
+    @cached_property
+    def _referred_to(self) -> set[Any]:
+        study = self.study
+        return {
+            *(name for name, entry in study.entries.items() if entry.baseline),
+            *(name for item in study.measures.values() for name in (item.against, item.target)),
+            *(term.entry for claim in study.claims for term in claim.terms),
+        }
+
+    def _when_quick(self, name: str) -> dict[str, Any]:
+        return self.study.quick.settings.get(name, {}) if self.quick else {}
+
+    def _capped(self, steps: int) -> int:
+        return min(steps, self.study.quick.steps) if self.quick else steps
