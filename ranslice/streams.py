@@ -26,7 +26,7 @@ def fold(key: np.uint64, number: int) -> np.uint64:
 @njit(cache=True, inline="always")
 def uniform_at(key: np.uint64, number: int) -> float:
     """The `number`-th draw of `key`, strictly between 0 and 1 in single precision too."""
-    return (np.int32(fold(key, number) >> np.uint64(41)) + 0.5) / 2.0**23  # type: ignore[return-value]
+    return (np.int32(fold(key, number) >> np.uint64(41)) + 0.5) / 2.0**23
 
 
 def root_key(seed: int, purpose: str) -> np.uint64:

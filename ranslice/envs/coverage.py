@@ -10,7 +10,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.spatial import KDTree
 
 from ranslice.arrays import Array, Floats
-from ranslice.envs.layout import Masts
+from ranslice.envs.layout import Masts, site_spacing
 from ranslice.envs.radio import Propagation, gains_at, noise_dbm
 from ranslice.envs.scenario import Radio
 from ranslice.errors import InputError
@@ -18,6 +18,8 @@ from ranslice.errors import InputError
 TILE = 8
 """Pixels along a tile. Only the tiles that a group's disc touches are computed and stored."""
 NEAR_MASTS = 24
+_FIRST_RING = 7
+"""A mast and the six around it."""
 MAX_PIXELS = 30_000_000
 MAX_EXTENT_TILES = 15_000
 MAX_NEIGHBOURS = 6
@@ -76,38 +78,51 @@ def build_coverage(
     tiles = np.zeros(extent, np.int32)
     tiles[tuple(where.T)] = np.arange(1, len(where) + 1)
     corners_m = (where + corner) * tile_m
-    nearest = range(1, min(NEAR_MASTS, len(masts.position_m)) + 1)
-    _, near = KDTree(masts.position_m[:, :2]).query(corners_m + tile_m / 2, k=list(nearest))
-    ranks = min(radio.interferers + 1, np.diff(masts.first)[near].sum(axis=1).min())
-    west_m, south_m = (corner * tile_m).tolist()
-    coverage = Coverage(
-        west_m,
-        south_m,
-        float(radio.pixel_m),
-        tiles,
-        np.empty((pixels, ranks), np.int32),
-        np.empty((pixels, ranks + 1), np.float32),
+    cells, power = _received(
+        radio, map_seed, masts, corners_m, np.full(len(where), float(radio.pixel_m))
     )
-    _fill(coverage, Propagation.of(radio, map_seed), masts, near, corners_m, noise_dbm(radio))
-    return coverage
+    west_m, south_m = (corner * tile_m).tolist()
+    return Coverage(west_m, south_m, float(radio.pixel_m), tiles, cells, power)
+
+
+def _received(
+    radio: Radio,
+    map_seed: int,
+    masts: Masts,
+    corners_m: Floats,
+    pixels_m: Floats,
+    near_masts: int = NEAR_MASTS,
+) -> tuple[Array, Array]:
+    """A `Coverage`'s cells and powers, for tiles that each have a corner and a pixel size."""
+    nearest = list(range(1, min(near_masts, len(masts.position_m)) + 1))
+    middles_m = corners_m + TILE * pixels_m[:, None] / 2
+    _, near = KDTree(masts.position_m[:, :2]).query(middles_m, k=nearest)
+    ranks = min(radio.interferers + 1, np.diff(masts.first)[near].sum(axis=1).min())
+    cells = np.empty((len(near) * TILE**2, ranks), np.int32)
+    power = np.empty((len(cells), ranks + 1), np.float32)
+    propagation = Propagation.of(radio, map_seed)
+    _fill(cells, power, propagation, masts, near, corners_m, pixels_m, noise_dbm(radio))
+    return cells, power
 
 
 @njit(cache=True)
 def _fill(
-    coverage: Coverage,
+    all_strongest: Array,
+    all_power: Array,
     radio: Propagation,
     masts: Masts,
     near: Array,
     corners_m: Floats,
+    pixels_m: Floats,
     noise_dbm: float,
 ) -> None:
     cells, gains_db = np.empty(len(masts.cells), np.int32), np.empty(len(masts.cells))
-    ranks = coverage.cells.shape[1]
-    for pixel in range(len(coverage.cells)):
+    ranks = all_strongest.shape[1]
+    for pixel in range(len(all_strongest)):
         tile = pixel // TILE**2
-        x_m = corners_m[tile, 0] + (pixel // TILE % TILE + 0.5) * coverage.pixel_m
-        y_m = corners_m[tile, 1] + (pixel % TILE + 0.5) * coverage.pixel_m
-        strongest, power = coverage.cells[pixel], coverage.power[pixel]
+        x_m = corners_m[tile, 0] + (pixel // TILE % TILE + 0.5) * pixels_m[tile]
+        y_m = corners_m[tile, 1] + (pixel % TILE + 0.5) * pixels_m[tile]
+        strongest, power = all_strongest[pixel], all_power[pixel]
         power[:] = 0
         for index in range(gains_at(radio, masts, near[tile], x_m, y_m, cells, gains_db)):
             level_db = gains_db[index] + masts.power_dbm[cells[index]] - noise_dbm
@@ -127,7 +142,18 @@ def find_neighbours(coverage: Coverage, cell_count: int) -> Array:
     Returns `[cell, MAX_NEIGHBOURS]`. A place's weight is the part of its received power that
     the interferer sends, so the cell's edge counts most.
     """
-    cells, power = coverage.cells[::3], coverage.power[::3]
+    return _strongest_interferers(coverage.cells[::3], coverage.power[::3], cell_count)
+
+
+def estimate_neighbours(radio: Radio, map_seed: int, masts: Masts) -> Array:
+    """Like `find_neighbours` with no map: from a tile around each site, as wide as its spacing."""
+    sites_m, spacing_m = site_spacing(masts, lone_m=500)
+    corners_m = sites_m - spacing_m[:, None] / 2
+    cells, power = _received(radio, map_seed, masts, corners_m, spacing_m / TILE, _FIRST_RING)
+    return _strongest_interferers(cells, power, len(masts.cells))
+
+
+def _strongest_interferers(cells: Array, power: Array, cell_count: int) -> Array:
     weight = power[:, 1:-1] / (1 + power.sum(axis=1, keepdims=True))
     victims = np.broadcast_to(cells[:, :1], weight.shape)
     shape = (cell_count, cell_count)

@@ -1,6 +1,5 @@
 """From a built-in name or a YAML file to a checked scenario, and from that to its simulator."""
 
-import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -25,7 +24,6 @@ _KINDS: dict[str, tuple[type[Settings], Callable[[Any], World]]] = {
 }
 _BUILT_IN = Path(__file__).with_name("scenarios")
 _MAX_EXTENDS = 16
-_log = logging.getLogger(__name__)
 
 
 def built_in_scenarios() -> dict[str, Path]:
@@ -103,24 +101,16 @@ def _with_tables(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 def _read_cells(path: Path) -> dict[str, Any]:
     from ranslice.data.sites import read_sites
+    from ranslice.data.table import read_as_given
 
-    table = _imported(read_sites, path, "sites").rename(columns={"cell": "name"})
+    table = read_as_given(read_sites, path, "sites").rename(columns={"cell": "name"})
     return {"cells": table.to_dict("records")}
 
 
 def _read_series(path: Path) -> dict[str, Any]:
+    from ranslice.data.table import read_as_given
     from ranslice.data.traffic import read_traffic
 
-    return {"series": _imported(read_traffic, path, "traffic").drop(columns="time").to_dict("list")}
-
-
-def _imported(read: Callable[[Path], Any], path: Path, kind: str) -> Any:
-    try:
-        imported = read(path)
-    except InputError as error:
-        if " --" in str(error):
-            raise InputError(f"{error} (an option of `ranslice import {kind}`)") from None
-        raise
-    for note in imported.notes:
-        _log.warning(note)
-    return imported.table
+    return {
+        "series": read_as_given(read_traffic, path, "traffic").drop(columns="time").to_dict("list")
+    }
