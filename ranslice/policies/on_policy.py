@@ -13,6 +13,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from ranslice.arrays import Array, State
+from ranslice.policies.batch import to_tensor
 from ranslice.policies.stacked import StackedMLP, backend
 from ranslice.settings import Settings
 from ranslice.streams import Stream
@@ -33,12 +34,14 @@ class ACSettings(Settings):
     """The advantage's lambda: 0 trusts the critic after one slot, 1 only at the batch's end."""
     batch_size: int = Field(20, ge=2, le=1_000_000)
     """Slots between updates. Each is learned from in one update only."""
-    entropy_weight: NonNegativeFloat = 0.01
+    entropy_weight: NonNegativeFloat = 0.03
     """Weight of the policy's entropy against advantages of unit spread."""
     epochs: PositiveInt = 1
     """Gradient steps on each batch."""
     clip: PositiveFloat = 0.2
     """How far an update may profit from changing a choice's probability, as a fraction."""
+    transfer_exploration: float = Field(0.1, ge=0, le=0.5)
+    """The least chance, just after a transfer, of trying another choice than the source's best."""
 
 
 class A2CSettings(ACSettings):
@@ -55,14 +58,14 @@ class PPOSettings(ACSettings):
     epochs: PositiveInt = 4
 
 
-class Rollout(NamedTuple):
+class Trajectory(NamedTuple):
     """Consecutive slots under the present policy."""
 
     observation: Array  # [agent, slot, input]
     choice: Array  # [agent, slot]
     reward: Array  # [agent, slot]
     next_observation: Array  # [agent, slot, input]
-    last: Array  # [slot]; true where an episode was cut off after the slot
+    last: Array  # [agent, slot]; true where an episode was cut off after the slot
 
 
 class Losses(NamedTuple):
@@ -110,13 +113,29 @@ class ActorCritic:
         gumbel = -np.log(-np.log(self._draws.uniform(step, self.choices)))
         return (self.logits(observation) + gumbel).argmax(axis=1)
 
-    def update(self, rollout: Rollout) -> Losses:
+    def soften(self, observation: Array, exploration: float) -> None:
+        """Shrink the logits until other choices than the best have the chance `exploration`.
+
+        That is the mean over `[agent, batch, input]`. The order of the choices stays as it is.
+        """
+        logits = self.actor.predict(self._tensor(observation))
+        scale, step = torch.ones_like(logits[:, :1, :1]), 1.0
+        for _ in range(24):  # bisection for the largest scale up to 1
+            best = (scale * logits).softmax(-1).amax(-1, keepdim=True).mean(1, keepdim=True)
+            step /= 2
+            scale = torch.where(best > 1 - exploration, scale - step, (scale + step).clamp(max=1))
+        state, last = self.actor.state_dict(), self.actor.layers - 1
+        state[f"weight_{last}"] *= scale.cpu().numpy()
+        state[f"bias_{last}"] *= scale[..., 0].cpu().numpy()
+        self.actor.load_state_dict(state)
+
+    def update(self, batch: Trajectory) -> Losses:
         """Take `epochs` steps of the critic and the actor."""
         self.updates += 1
-        settings, size = self.settings, rollout.reward.shape[1]
-        observation = self._tensor(rollout.observation)
-        chosen = self._tensor(rollout.choice[..., None] == np.arange(self.choices))
-        advantage, target = self._advantages(observation, rollout)
+        settings, size = self.settings, batch.reward.shape[1]
+        observation = self._tensor(batch.observation)
+        chosen = self._tensor(batch.choice[..., None] == np.arange(self.choices))
+        advantage, target = self._advantages(observation, batch)
         spread, mean = torch.std_mean(advantage, dim=1, keepdim=True)
         advantage = (advantage - mean) / (spread + 1e-8)
 
@@ -140,7 +159,7 @@ class ActorCritic:
             self.actor.step((d_objective + settings.entropy_weight * d_entropy) / -size)
         return Losses(error.square().mean((1, 2)), entropy.mean((1, 2)))
 
-    def _advantages(self, observation: Tensor, rollout: Rollout) -> tuple[Tensor, Tensor]:
+    def _advantages(self, observation: Tensor, batch: Trajectory) -> tuple[Tensor, Tensor]:
         """Generalised advantages and the critic's targets, `[agent, slot, 1]`.
 
         A(t) = delta(t) + discount lambda A(t + 1), with delta = (1 - discount) r + discount V' - V.
@@ -149,17 +168,18 @@ class ActorCritic:
         """
         discount = self.settings.discount
         value = self.critic.predict(observation)
-        following = self.critic.predict(self._tensor(rollout.next_observation))
-        reward = self._tensor(rollout.reward[..., None])
+        following = self.critic.predict(self._tensor(batch.next_observation))
+        reward = self._tensor(batch.reward[..., None])
         advantage = ((1 - discount) * reward + discount * following - value).cpu().numpy()
         if decay := discount * self.settings.trace_decay:
-            for slot in np.flatnonzero(~rollout.last[:-1])[::-1]:
-                advantage[:, slot] += decay * advantage[:, slot + 1]
+            carried = np.where(batch.last, 0, decay)[..., None]
+            for slot in reversed(range(advantage.shape[1] - 1)):
+                advantage[:, slot] += carried[:, slot] * advantage[:, slot + 1]
         result = self._tensor(advantage)
         return result, result + value
 
     def _tensor(self, values: Array) -> Tensor:
-        return torch.from_numpy(np.array(values, np.float32)).to(self.device)
+        return to_tensor(values, self.device)
 
     def state_dict(self) -> State:
         """`actor` and `critic` as `StackedMLP` saves them, and `updates`."""

@@ -3,7 +3,13 @@ import pytest
 import torch
 from torch import nn
 
-from ranslice.policies.on_policy import A2CSettings, ACSettings, ActorCritic, PPOSettings, Rollout
+from ranslice.policies.on_policy import (
+    A2CSettings,
+    ACSettings,
+    ActorCritic,
+    PPOSettings,
+    Trajectory,
+)
 
 RULES = [ACSettings, A2CSettings, PPOSettings]
 
@@ -12,11 +18,13 @@ def learner(settings, agents=(0,), seed=0):
     return ActorCritic(agents=agents, inputs=3, choices=4, settings=settings, seed=seed)
 
 
-def random_rollout(seed, agents=1, size=20):
+def random_batch(seed, agents=1, size=20):
     random = np.random.default_rng(seed)
     observation, following = random.normal(size=(2, agents, size, 3)).astype(np.float32)
     choice, reward = random.integers(4, size=(agents, size)), random.random((agents, size))
-    return Rollout(observation, choice, reward, following, last=np.arange(size) == 11)
+    return Trajectory(
+        observation, choice, reward, following, last=np.tile(np.arange(size) == 11, (agents, 1))
+    )
 
 
 def module(state):
@@ -30,9 +38,9 @@ def module(state):
     return nn.Sequential(*layers[:-1])
 
 
-def textbook_update(actor, critic, optimiser, settings, rollout):
+def textbook_update(actor, critic, optimiser, settings, batch):
     """Returns how many ratios were clipped."""
-    observation, choice, reward, following = (torch.tensor(part[0]) for part in rollout[:4])
+    observation, choice, reward, following = (torch.tensor(part[0]) for part in batch[:4])
     discount, size = settings.discount, len(reward)
     with torch.no_grad():
         value = critic(observation)[:, 0]
@@ -66,8 +74,8 @@ def test_the_update_agrees_with_autograd(rule):
     optimiser = torch.optim.Adam([*actor.parameters(), *critic.parameters()], lr=5e-3)
     clipped = 0
     for seed in range(5):
-        ours.update(random_rollout(seed))
-        clipped += textbook_update(actor, critic, optimiser, settings, random_rollout(seed))
+        ours.update(random_batch(seed))
+        clipped += textbook_update(actor, critic, optimiser, settings, random_batch(seed))
     assert (clipped > 0) == (rule is PPOSettings)
     for name, expected in (("actor", actor), ("critic", critic)):
         found = module(ours.state_dict()[name])
@@ -84,7 +92,7 @@ def play(agent, environment, steps):
         state = following
         if len(rows) == 20:
             parts = (np.array(part)[None] for part in zip(*rows, strict=True))
-            agent.update(Rollout(*parts, last=np.zeros(20, bool)))
+            agent.update(Trajectory(*parts, last=np.zeros((1, 20), bool)))
             rows.clear()
     return [agent.logits(states[None, state]).argmax() for state in range(3)]
 
@@ -119,9 +127,9 @@ def test_draws_follow_the_softmax():
 def test_an_agent_learns_the_same_alone_as_in_a_stack():
     stack, alone = learner(PPOSettings(), agents=(4, 7)), learner(PPOSettings(), agents=(7,))
     for seed in range(3):
-        rollout = random_rollout(seed, agents=2)
-        stack.update(rollout)
-        alone.update(Rollout(*(part[1:] for part in rollout[:4]), rollout.last))
+        batch = random_batch(seed, agents=2)
+        stack.update(batch)
+        alone.update(Trajectory(*(part[1:] for part in batch)))
     probe = np.ones((2, 3), np.float32)
     assert stack.logits(probe)[1:] == pytest.approx(alone.logits(probe[1:]), abs=1e-5)
     draws = [(stack.sample(probe, t)[1], alone.sample(probe[1:], t)[0]) for t in range(20)]
@@ -131,10 +139,10 @@ def test_an_agent_learns_the_same_alone_as_in_a_stack():
 @pytest.mark.parametrize("rule", RULES)
 def test_any_rule_continues_from_a_saved_ac(rule):
     source, target = learner(ACSettings()), learner(rule(), seed=1)
-    source.update(random_rollout(0))
+    source.update(random_batch(0))
     target.load_state_dict(source.state_dict())
     probe = np.ones((1, 3), np.float32)
     assert np.array_equal(target.logits(probe), source.logits(probe))
     for agent in (source, target):
-        agent.update(random_rollout(1))
+        agent.update(random_batch(1))
     assert np.array_equal(target.logits(probe), source.logits(probe)) == (rule is ACSettings)

@@ -1,6 +1,7 @@
 """The packet-level simulator of one cell."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -69,6 +70,7 @@ class PacketCell:
         self.scenario = scenario
         slices = scenario.slices
         self.cell_names, self.slice_names = scenario.cell_names, scenario.slice_names
+        self.neighbours = np.full((1, 1), -1)
         self.splits = scenario.splits()
         """The discrete choices, `[choice, slice]`."""
         self.default_shares = np.full((1, len(slices)), 1 / len(slices))
@@ -78,14 +80,14 @@ class PacketCell:
         user_cdf = np.ones((len(slices), 1 + max(item.users.max for item in slices)))
         for row, item in zip(user_cdf, slices, strict=True):
             row[: item.users.max] = item.users.probabilities().cumsum()[:-1]
-        self._model = (
+        self._traffic = (
             user_cdf,
             np.stack([draw_tables(item, self._tick_ms) for item in slices]),
-            np.array([8 * item.buffer_bytes for item in slices]),
-            scenario.capacity_mbps * scenario.slot_ms * 1e3,
             scenario.window_slots,
             int(1.5 * scenario.usual_packets().sum()) + 64,
         )
+        self._buffer_bits = np.array([8 * item.buffer_bytes for item in slices])
+        self._slot_bits = scenario.capacity_mbps * scenario.slot_ms * 1e3
         self._begin(seed=0, episode=-1, coming=0)
 
     def reset(self, seed: int | None = None) -> Kpis:
@@ -109,7 +111,7 @@ class PacketCell:
 
     def coming_demand(self) -> Demand:
         """The coming window's users, their packets per second and their Mbit/s."""
-        counters = self._simulate(self.default_shares)[1][:, None]
+        counters = kernel.draw_window(*self._coming_window())[1][:, None]
         seconds = self.scenario.window_ms / 1e3
         return Demand(
             users=counters[kernel.USERS],
@@ -138,12 +140,15 @@ class PacketCell:
         self._key = root_key(seed, f"packets {self.scenario.traffic_stream} {episode}")
         self._waiting = np.empty((0, 4), np.int64)
 
-    def _simulate(self, shares: ArrayLike) -> tuple[Kpis, Floats, Array, Array]:
+    def _coming_window(self) -> tuple[Any, ...]:
         if self._episode < 0:
             raise RansliceError("call reset() before the first step")
+        return (self._key, self._coming, self._waiting, *self._traffic)
+
+    def _simulate(self, shares: ArrayLike) -> tuple[Kpis, Floats, Array, Array]:
         applied = applied_shares(shares, self)[0]
         counters, delays, waiting = kernel.simulate_window(
-            self._key, self._coming, applied, self._waiting, *self._model
+            *self._coming_window(), self._buffer_bits, self._slot_bits, applied
         )
         scenario = self.scenario
         table = _kpi_table(

@@ -38,7 +38,7 @@ class PacketEnv(gymnasium.Env[Array, int]):
         self.splits = self.cell.splits
         self._usual_packets = np.maximum(self.scenario.usual_packets(), 1)
         self._slot: int | None = None
-        self.action_space = Discrete(len(self.splits))  # type: ignore[assignment]
+        self.action_space = Discrete(len(self.splits))
         self.observation_space = Box(0, MOST_OBSERVED, self._usual_packets.shape, np.float32)
 
     def reset(

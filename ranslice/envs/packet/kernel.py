@@ -38,30 +38,24 @@ _MASK = np.uint64(LEVELS - 1)
 def simulate_window(
     key: np.uint64,
     window: int,
-    shares: Floats,
     waiting: Array,
     user_cdf: Floats,
     tables: Array,
-    buffer_bits: Array,
-    slot_bits: float,
     slots: int,
     room: int,
+    buffer_bits: Array,
+    slot_bits: float,
+    shares: Floats,
 ) -> tuple[Floats, Array, Array]:
     """Simulate a window without changing any argument.
 
     `waiting` has a row `(slice, user, arrival, bits)` for each queued packet, sorted by slice,
-    then by the users' turns, then by age. `room` is a guess at the number of arrivals. Returns
-    the counters `[counter, slice]`; the delays of all packets, slice after slice; and the next
-    `waiting`.
+    then by the users' turns, then by age. Returns the counters `[counter, slice]`; the delays of
+    all packets, slice after slice; and the next `waiting`.
     """
+    packets, counters = draw_window(key, window, waiting, user_cdf, tables, slots, room)
     slices = len(shares)
-    counters = np.zeros((COUNTERS, slices))
     first = np.zeros(slices + 1, np.int64)
-    while True:
-        packets = np.empty((_NEXT + 1, len(waiting) + room), np.int64)
-        if _list_packets(fold(key, window), waiting, user_cdf, tables, slots, packets, counters):
-            break
-        room *= 2
     for index in range(slices):
         first[index + 1] = first[index] + counters[CARRIED, index] + counters[PACKETS, index]
 
@@ -77,6 +71,25 @@ def simulate_window(
             kept += added
         count[TIMED], count[TOTAL_DELAY] = _sum_delays(packets[DELAY, start:stop])
     return counters, packets[DELAY, : first[-1]], left[:kept].copy()
+
+
+@njit(cache=True)
+def draw_window(
+    key: np.uint64,
+    window: int,
+    waiting: Array,
+    user_cdf: Floats,
+    tables: Array,
+    slots: int,
+    room: int,
+) -> tuple[Array, Floats]:
+    """A window's packets, and its counters up to `OFFERED`. `room` is a guess at the arrivals."""
+    counters = np.zeros((COUNTERS, len(tables)))
+    while True:
+        packets = np.empty((_NEXT + 1, len(waiting) + room), np.int64)
+        if _list_packets(fold(key, window), waiting, user_cdf, tables, slots, packets, counters):
+            return packets, counters
+        room *= 2
 
 
 @njit(cache=True)
@@ -166,13 +179,13 @@ def _round_robin(
     after = packets[_NEXT, start:stop]  # the next packet of the same slot, then of the same queue
     carried, users = int(count[CARRIED]), 0
     arriving = np.full(slots, _NONE, np.int32)
-    for packet in range(len(bits)):
-        users = max(users, user_of[packet] + 1)
-    for packet in range(carried, len(bits)):
-        slot = np.uint64(arrival[packet] >> TICK_BITS)
-        after[packet], arriving[slot] = arriving[slot], packet
-    for packet in range(carried - 1, -1, -1):
-        after[packet], arriving[0] = arriving[0], packet
+    for row in range(len(bits)):
+        users = max(users, user_of[row] + 1)
+    for row in range(carried, len(bits)):
+        due = np.uint64(arrival[row] >> TICK_BITS)
+        after[row], arriving[due] = arriving[due], row
+    for row in range(carried - 1, -1, -1):  # waiting packets join first, in their old order
+        after[row], arriving[0] = arriving[0], row
 
     oldest, newest, held = np.zeros((3, users), np.uint64)  # each user's queue
     wrap = 1

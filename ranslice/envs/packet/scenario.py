@@ -100,6 +100,10 @@ class PacketScenario(Settings):
     def cell_names(self) -> tuple[str, ...]:
         return ("cell_0",)
 
+    def lasting(self, slots: int) -> Self:
+        """The same at any length, since it has no timed events."""
+        return self
+
     def usual_packets(self) -> Floats:
         """Each slice's mean number of packets in a window."""
         return np.array(

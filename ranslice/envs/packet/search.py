@@ -1,27 +1,37 @@
-"""Exhaustive search over the packet-level cell's discrete splits."""
+"""Exhaustive search over a scenario's discrete splits."""
+
+import json
+from functools import lru_cache
 
 import numpy as np
 
 from ranslice.arrays import Floats
-from ranslice.envs.packet.cell import PacketCell
-from ranslice.envs.packet.scenario import PacketScenario
+from ranslice.envs.loading import build_world, load_scenario
+from ranslice.envs.world import WorldScenario
 
 
-def fixed_split_rewards(scenario: PacketScenario, *, seed: int, steps: int) -> Floats:
+def fixed_split_rewards(scenario: WorldScenario, *, seed: int, steps: int) -> Floats:
     """`[choice, step]`: what each split earns when it is held, on the traffic of `seed`."""
-    cell = PacketCell(scenario)
-    rewards = np.empty((len(cell.splits), steps))
-    for split, row in zip(cell.splits[:, None], rewards, strict=True):
-        kpis = cell.reset(seed)
+    world, splits = build_world(scenario), scenario.splits()
+    rewards = np.empty((len(splits), steps))
+    for split, row in zip(splits, rewards, strict=True):
+        shares = np.tile(split, (len(world.cell_names), 1))
+        kpis = world.reset(seed)
         for step in range(steps):
             if kpis.slot == scenario.horizon:
-                cell.reset()
-            kpis = cell.step(split)
-            row[step] = cell.reward(kpis)[0]
+                world.reset()
+            kpis = world.step(shares)
+            row[step] = world.reward(kpis).sum() / len(shares)
     return rewards
 
 
-def best_fixed_split(scenario: PacketScenario, *, seed: int, steps: int) -> Floats:
+def best_fixed_split(scenario: WorldScenario, *, seed: int, steps: int) -> Floats:
     """The `[slice]` shares that earn the most when held for `steps` on the traffic of `seed`."""
-    rewards = fixed_split_rewards(scenario, seed=seed, steps=steps)
-    return scenario.splits()[rewards.mean(axis=1).argmax()]
+    return scenario.splits()[_best(json.dumps(scenario.model_dump(mode="json")), seed, steps)]
+
+
+@lru_cache(maxsize=64)
+def _best(scenario_json: str, seed: int, steps: int) -> int:
+    """Kept, because every run of a study is compared with the same search."""
+    rewards = fixed_split_rewards(load_scenario(json.loads(scenario_json)), seed=seed, steps=steps)
+    return int(rewards.mean(axis=1).argmax())

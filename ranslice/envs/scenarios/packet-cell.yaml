@@ -23,3 +23,15 @@ slices:
     packet_bytes: {kind: lognormal, mean: 2000000, std: 722000, max: 5000000}
     required_delay_ms: 250  # a mean packet takes 62.5 ms alone on the whole cell
     buffer_bytes: 10000000
+methods:
+  dqn: &dqn
+    steps: 12000
+    hidden: [64, 64]
+    learning_rate: 0.001
+    discount: 0.5
+    batch_size: 20
+    replay_slots: 20000
+    epsilon: 0.9
+    epsilon_decay: 0.9995
+  double-dqn: *dqn
+  dueling-dqn: *dqn
