@@ -9,6 +9,7 @@ from numba import njit
 from ranslice.arrays import Array, State
 from ranslice.errors import InputError, RansliceError
 from ranslice.policies.batch import Batch
+from ranslice.policies.stacked.network import zeros
 from ranslice.streams import Stream
 
 MAX_CAPACITY = 2**23
@@ -46,7 +47,7 @@ class Replay:
         self.capacity = capacity
         self._widths = [observation_size, action_size, 1, observation_size]
         # [transition * agent, field] fills from the front, so unused capacity is never touched.
-        self._ring = torch.empty(capacity * len(agents), sum(self._widths), device=device)
+        self._ring = torch.from_numpy(zeros(capacity * len(agents), sum(self._widths))).to(device)
         self._agents = len(agents)
         self._stream = Stream(seed, "replay", agents)
         self._oldest = self._size = self._draws = 0
