@@ -1,0 +1,98 @@
+"""`ranslice decide`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ranslice.cli import options
+from ranslice.errors import InputError
+
+app = typer.Typer()
+
+_SHOWN = 20
+"""The most cells that the terminal lists. The file has them all."""
+
+
+@app.command()
+def decide(
+    run: options.Run,
+    kpis: Annotated[
+        Path, typer.Argument(metavar="KPIS.csv", help="A KPI log that ends with the latest slot.")
+    ],
+    scenario: options.OtherScenario = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The JSON file; else budgets.json, or shadow.json.")
+    ] = None,
+    sites: Annotated[
+        Path | None, typer.Option(help="The site table of a network other than the run's.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Change the scenario, or the guard: guard=false."
+        ),
+    ] = None,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Replay the log, and report where the policy differs.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier output.")
+    ] = False,
+) -> None:
+    """Write every cell's next budgets as 3GPP RRMPolicyRatio objects."""
+    from ranslice.data.write import refuse_existing
+
+    out = out or Path("shadow.json" if shadow else "budgets.json")
+    if out.suffix.lower() != ".json":
+        raise InputError(f"--out {out}: the output is JSON, so its name must end in .json")
+    if not overwrite:
+        refuse_existing(out)
+    settings = options.parse_settings(assignments)
+    from ranslice.deploy import deciding
+    from ranslice.deploy.files import write_json
+
+    result = deciding.decide(run, kpis, scenario, sites=sites, settings=settings, shadow=shadow)
+    write_json(result, out)
+    (_print_shadow if shadow else _print_budgets)(result)
+    print(f"Wrote {out}.")
+
+
+def _print_budgets(result: dict[str, Any]) -> None:
+    from ranslice.cli.tables import print_table
+    from ranslice.data.table import counted, listed
+
+    cells, fell_back, limited = result["NrCellDu"], result["fell_back"], result["limited"]
+    which = f"the first {_SHOWN} of " * (len(cells) > _SHOWN) + counted(len(cells), "cell")
+    print_table(
+        f"Percent of PRBs in {which}, for the slot after that of {result['kpis_time']}",
+        ["Cell", *(ratio["id"] for ratio in cells[0]["RRMPolicyRatio"])],
+        (
+            [cell["id"], *(r["attributes"]["rRMPolicyMinRatio"] for r in cell["RRMPolicyRatio"])]
+            for cell in cells[:_SHOWN]
+        ),
+    )
+    if limited:
+        print(f"The guard limited {counted(len(limited), 'cell')}: {listed(limited)}.")
+    for name in list(fell_back)[:_SHOWN]:
+        print(f"{name} fell back to the need rule: {fell_back[name]}.")
+    if len(fell_back) > _SHOWN:
+        print(f"So did {len(fell_back) - _SHOWN:,} more, which the file names.")
+
+
+def _print_shadow(result: dict[str, Any]) -> None:
+    from ranslice.cli.tables import print_table
+
+    print_table(
+        f"The policy differs from the log in {result['differed']:,} of {result['compared']:,} "
+        "decisions for a cell",
+        ["Slice", "Log, %", "Policy, %", "Apart", "SLA missed", "Given more", "Below load"],
+        ([name, *values.values()] for name, values in result["slices"].items()),
+        digits=1,
+    )
+    print(
+        "Apart: the mean distance in points. Given more: of the slots that missed the SLA.\n"
+        "Below load: slots in which the policy would have cut a budget to less than was used.\n"
+        f"Of the decisions, the guard limited {result['limited']:,}, and "
+        f"{result['fell_back']:,} fell back to the need rule."
+    )

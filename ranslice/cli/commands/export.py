@@ -1,0 +1,26 @@
+"""`ranslice export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ranslice.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    run: options.Run,
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("exported"),
+) -> None:
+    """Write a run's policy as an ONNX model, with a card and test vectors."""
+    from ranslice.deploy import exporting
+
+    card = exporting.export(run, out)
+    print(
+        f"Inputs: {', '.join(port['name'] for port in card['inputs'])}.\n"
+        f"On the test vectors, onnxruntime is within {card['test']['largest_error']:.0e} of the "
+        f"policy.\nWrote {exporting.MODEL}, {exporting.CARD} and {exporting.VECTORS} in {out}."
+    )

@@ -1,0 +1,69 @@
+"""What the team that runs an exported model needs to know about it."""
+
+import hashlib
+from typing import Any
+
+from ranslice.deploy.actors import Actor
+from ranslice.deploy.ratios import members
+from ranslice.envs.scenario import SLOT_SECONDS
+from ranslice.jobs.saved import Saved
+
+FORMAT = 1
+_MEANINGS = {  # unit, meaning
+    "users": ("users", "Mean number of active users in the last slot"),
+    "throughput_mbps": ("Mbit/s", "Mean throughput of one user; 0 without users"),
+    "delay_ms": ("ms", "Mean packet delay; 0 without users"),
+    "load": ("fraction", "The part of the cell's PRBs that the slice used"),
+    "cqi": ("CQI", "Mean over the slice's users, 0 to 15; 0 without users"),
+    "required_mbps": ("Mbit/s", "The throughput that each user must get; above 0"),
+    "required_delay_ms": ("ms", "The most that the mean delay may be; above 0"),
+    "share": ("fraction", "The budget that was in force"),
+    "active": ("0 or 1", "Whether the slice is deployed in the cell"),
+    "neighbour_load": ("fraction", "Mean of `load` over the cell's neighbours; 0 if it has none"),
+    "cell": ("index", "Each row's position in `cells`, which selects that cell's weights"),
+    "shares": ("fraction", "The part of the cell's PRBs for each slice in the next slot"),
+}
+_SERVES = {
+    "any": "any cells, in any number",
+    "own": "any of `cells`, each named by the input `cell`",
+    "all": "all of `cells` at once, in their order",
+}
+
+
+def describe(saved: Saved, actor: Actor, model: Any) -> dict[str, Any]:
+    """The card of `model`, the `onnx.ModelProto` made from the run's `actor`."""
+    job, scenario = saved.job, saved.job.checked_scenario
+    names, neighbours = scenario.cell_names, saved.state["neighbours"].tolist()
+    required = {"required_mbps", "required_delay_ms"}
+    return {
+        "format": FORMAT,
+        "method": job.method,
+        "sha256": hashlib.sha256(model.SerializeToString()).hexdigest(),
+        "serves": _SERVES[actor.cells],
+        "inputs": [_port(port) for port in model.graph.input],
+        "outputs": [_port(port) for port in model.graph.output],
+        "slot_seconds": SLOT_SECONDS,
+        "sharing": scenario.sharing,
+        "slices": [
+            {"name": item.name, **member, **item.model_dump(include=required)}
+            for item, member in zip(scenario.slices, members(scenario), strict=True)
+        ],
+        "cells": [
+            {"name": name, "neighbours": [names[other] for other in row if other >= 0]}
+            for name, row in zip(names, neighbours, strict=True)
+        ],
+        "training": job.model_dump(mode="json", exclude={"method", "transfer"}),
+    }
+
+
+def _port(port: Any) -> dict[str, Any]:
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    tensor, (unit, meaning) = port.type.tensor_type, _MEANINGS[port.name]
+    return {
+        "name": port.name,
+        "type": tensor_dtype_to_np_dtype(tensor.elem_type).name,
+        "shape": [axis.dim_param or axis.dim_value for axis in tensor.shape.dim],
+        "unit": unit,
+        "meaning": meaning,
+    }

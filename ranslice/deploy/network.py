@@ -1,0 +1,80 @@
+"""The network that a decision is for, which need not be the run's, and its cells' neighbours."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ranslice.arrays import Array
+from ranslice.data.table import listed
+from ranslice.envs.coverage import estimate_neighbours
+from ranslice.envs.layout import cells_of, masts_of, site_spacing
+from ranslice.envs.loading import Pathish, ScenarioSource, load_scenario
+from ranslice.envs.network import Network
+from ranslice.envs.scenario import Scenario
+from ranslice.errors import InputError
+from ranslice.jobs.saved import Saved
+
+MAX_MAPPED_PIXELS = 300_000
+"""The size up to which a coverage map is quick enough to make for one decision."""
+
+
+def network_for(
+    own: Scenario, source: ScenarioSource | None, sites: Pathish | None, changes: Mapping[str, Any]
+) -> Scenario:
+    """The run's `own` scenario or `source`, on the layout of `sites` and with `changes`."""
+    network = own if source is None else load_scenario(source)
+    if network.kind != "network":
+        raise InputError(f"scenario: {network.name} is not a network of cells")
+    if sites is not None:
+        network = _with_layout(network, {"file": sites})
+    if changes:
+        network = load_scenario(network, changes)
+    if network.sharing != own.sharing:
+        raise InputError(
+            f"sharing: the policy was trained for {own.sharing!r}, not {network.sharing!r}; "
+            f"adapt it with `ranslice transfer --set sharing={network.sharing}`"
+        )
+    return network
+
+
+def in_order_of(own: Scenario, network: Scenario) -> Scenario:
+    """`network` with its cells in the run's order, for a policy that tells its cells apart."""
+    if network.cell_names == own.cell_names:
+        return network
+    if differing := set(network.cell_names) ^ set(own.cell_names):
+        raise InputError(
+            "the policy is for the run's own cells, and this network differs in "
+            f"{listed(sorted(differing), 3)}; use a generalist, or `ranslice transfer`"
+        )
+    cells = dict(zip(network.cell_names, cells_of(network.layout), strict=True))
+    ordered = [cells[name].model_dump() | {"name": name} for name in own.cell_names]
+    return _with_layout(network, {"cells": ordered})
+
+
+def neighbours_of(network: Scenario, saved: Saved) -> Array:
+    """`[cell, neighbour]` as the simulator finds them, or an estimate where its map is large."""
+    own = saved.job.checked_scenario
+    map_settings = ("layout", "radio", "map_seed", "groups")
+    if all(getattr(network, name) == getattr(own, name) for name in map_settings):
+        return saved.state["neighbours"]
+    masts = masts_of(network.layout)
+    _, spacing_m = site_spacing(masts, network.layout.site_distance_m)
+    if ((spacing_m / network.radio.pixel_m) ** 2).sum() <= MAX_MAPPED_PIXELS:
+        return Network(network).neighbours
+    return estimate_neighbours(network.radio, network.map_seed, masts)
+
+
+def _with_layout(network: Scenario, layout: dict[str, Any]) -> Scenario:
+    """`network` with other cells. What it says of single cells follows them by name."""
+    moved: Scenario = load_scenario(network, {"layout": layout, "requirements": [], "events": []})
+    names = set(moved.cell_names)
+    before, kept = network.cell_names, {}
+    for field in ("requirements", "events"):
+        items = []
+        for item in getattr(network, field):
+            cells = [before[index] for index in network.cell_indices(item.cells or ())]
+            if item.cells is None:
+                items.append(item)
+            elif remaining := tuple(name for name in cells if name in names):
+                items.append(item.model_copy(update={"cells": remaining}))
+        kept[field] = tuple(items)
+    return moved.model_copy(update=kept)

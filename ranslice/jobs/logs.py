@@ -1,0 +1,56 @@
+"""Placing the rows of a KPI log in a scenario's `[field, cell, slice]` table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ranslice.arrays import Array, Floats
+from ranslice.envs.conditions import Conditions
+from ranslice.envs.loading import Pathish
+from ranslice.envs.scenario import Scenario
+from ranslice.envs.users import Groups
+from ranslice.errors import InputError
+from ranslice.settings import unknown
+
+
+def snssais(scenario: Scenario) -> list[tuple[int, str]]:
+    """Each slice's SST and SD. A slice that states no SD has its position, counted from 1."""
+    return [
+        (item.sst, (item.sd or f"{position:06x}").upper())
+        for position, item in enumerate(scenario.slices, 1)
+    ]
+
+
+def cell_positions(table: pd.DataFrame, scenario: Scenario) -> Array:
+    """The position of each row's cell, found by name in any letter case; -1 if there is none."""
+    return _positions(table["cell"], scenario.cell_names)
+
+
+def slice_positions(table: pd.DataFrame, scenario: Scenario, path: Pathish) -> Array:
+    """The position of each row's slice, found by name or by an S-NSSAI such as `1-000001`."""
+    positions = _positions(table["slice"], scenario.slice_names)
+    if (positions < 0).any():
+        identities = [f"{sst}-{sd}" for sst, sd in snssais(scenario)]
+        # Two operators' slices may share an S-NSSAI, which then names neither.
+        distinct = [name if identities.count(name) == 1 else "" for name in identities]
+        positions = np.where(positions < 0, _positions(table["slice"], distinct), positions)
+    if (positions < 0).any():
+        error = unknown("slice", table["slice"].iloc[positions.argmin()], scenario.slice_names)
+        raise InputError(f"{path}: is not of the scenario {scenario.name}: {error}")
+    return positions
+
+
+def planned_table(scenario: Scenario) -> Floats:
+    """A KPI table with only what the scenario says at its start: requirements and `active`."""
+    conditions = Conditions(scenario, Groups(*np.empty((len(Groups._fields), 0))))
+    conditions.reach(0)
+    return conditions.table
+
+
+def _positions(written: "pd.Series[str]", names: Sequence[str]) -> Array:
+    known = {name.casefold(): position for position, name in enumerate(names)}
+    known |= {name: position for position, name in enumerate(names)}
+    codes, distinct = pd.factorize(written)
+    found = [known.get(name, known.get(name.casefold(), -1)) for name in distinct.tolist()]
+    return np.array(found)[codes]
