@@ -55,7 +55,7 @@ def draw_network(network: Network, kpis: Kpis) -> Figure:
     names = [name.replace("$", r"\$") for name in network.slice_names]
     scale = (22 / size) ** 0.5
     figure.legend(handles, names, loc="outside lower center", ncols=6, markerscale=scale)
-    axes.set(xlabel="East (m)", ylabel="North (m)")
+    axes.set(xlabel="East (m)", ylabel="North (m)", facecolor="#dbe6f0")
     axes.set_title(f"{network.scenario.name}, slot {kpis.slot}", parse_math=False)
     return figure
 

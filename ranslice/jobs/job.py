@@ -59,6 +59,13 @@ class Job(Settings):
     def checked_scenario(self) -> Any:
         return load_scenario(self.scenario)
 
+    def written_out(self) -> dict[str, Any]:
+        """The job as JSON data, with this release's defaults for any setting that it lacks."""
+        return self.model_dump(mode="json") | {
+            "settings": self.checked_method.settings.check(self.settings).model_dump(mode="json"),
+            "scenario": self.checked_scenario.model_dump(mode="json"),
+        }
+
     def stages(self) -> list[tuple[Stage, range]]:
         """Each stage with the slots that it learns from. A transfer runs the last stage alone."""
         stages = self.checked_method.stages[-1 if self.transfer else 0 :]

@@ -93,21 +93,22 @@ class _Run:
                 return self._conclude(path, recorder)
 
     def _write_or_compare_settings(self) -> None:
-        folder = self.folder
-        asked = {**self.job.model_dump(mode="json"), "kpi_log": self.options.kpi_log}
-        if folder.settings.exists():
-            stored = folder.read_json(folder.settings)
-            before, now = dict(leaves({key: stored.get(key) for key in asked})), dict(leaves(asked))
-            for key in now | before:
-                if before.get(key) != now.get(key):
-                    raise InputError(
-                        f"{folder.path} cannot be resumed with other settings: "
-                        f"{key.replace('/', '.')} was {before.get(key)!s:.80} "
-                        f"and is now {now.get(key)!s:.80}"
-                    )
+        folder, job, logged = self.folder, self.job, {"kpi_log": self.options.kpi_log}
+        if not folder.settings.exists():
+            folder.write_json(folder.settings, job.describe(self.world.neighbours) | logged)
             return
-        described = self.job.describe(self.world.neighbours)
-        folder.write_json(folder.settings, described | asked)
+        stored = folder.read_json(folder.settings)
+        earlier = Job.check(
+            {key: stored.get(key) for key in Job.model_fields}, str(folder.settings)
+        )
+        before = dict(leaves(earlier.written_out() | {"kpi_log": stored.get("kpi_log")}))
+        now = dict(leaves(job.written_out() | logged))
+        for key in now | before:
+            if before.get(key) != now.get(key):
+                raise InputError(
+                    f"{folder.path} cannot be resumed with other settings: {key.replace('/', '.')} "
+                    f"was {before.get(key)!s:.80} and is now {now.get(key)!s:.80}"
+                )
 
     def _restore(self, state: State) -> int:
         self.rollout.load_state_dict(state["rollout"])
