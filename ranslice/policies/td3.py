@@ -18,6 +18,8 @@ from ranslice.policies.stacked import StackedMLP, backend
 from ranslice.settings import Settings
 from ranslice.streams import Stream
 
+_LOG_SCALE, _LOG_OFFSET, _LOG_CENTRE = 1.5, 0.03, 0.25
+
 
 class TD3Settings(Settings):
     """The networks and the update of TD3."""
@@ -44,6 +46,8 @@ class TD3Settings(Settings):
     """Transitions per agent in an update."""
     logit_penalty: NonNegativeFloat = 0.0
     """Weight of the sum of squared logits in the actor's loss. It keeps shares off the corners."""
+    log_action: bool = False
+    """Whether the critics see 1.5 log((action + 0.03) / 0.25) in place of the action."""
 
 
 class Losses(NamedTuple):
@@ -136,7 +140,7 @@ class TD3:
         noise = settings.target_noise * self._noise.normal(self.updates, self.outputs, size)
         logits = self.actor.predict(following, target=True)
         logits += to_tensor(noise, self.device).clamp_(-settings.noise_clip, settings.noise_clip).mT
-        next_action = self._squash(logits)
+        action, next_action = self._seen(action), self._seen(self._squash(logits))
 
         # Eq. 6.11: y = r + discount * min(Q1', Q2').
         next_values = (q.predict(following, next_action, target=True) for q in self.critics)
@@ -154,13 +158,21 @@ class TD3:
         critic, size = self.critics[0], observation.shape[1]
         logits = self.actor.forward(observation)
         action = self._squash(logits)
-        values = critic.forward(observation, action)
+        values = critic.forward(observation, self._seen(action))
         d_action = critic.backward(torch.full_like(values, -1 / size), start=self.inputs)
+        if self.settings.log_action:
+            d_action = d_action * _LOG_SCALE / (action + _LOG_OFFSET)
         d_logits = self._squash_backward(action, d_action)
         if self.settings.logit_penalty:
             d_logits += logits * (2 * self.settings.logit_penalty / size)
         self.actor.step(d_logits)
         return values
+
+    def _seen(self, action: Tensor) -> Tensor:
+        """The action as the critics take it."""
+        if not self.settings.log_action:
+            return action
+        return (action + _LOG_OFFSET).div_(_LOG_CENTRE).log_().mul_(_LOG_SCALE)
 
     def _squash(self, logits: Tensor) -> Tensor:
         if self.squash == "sigmoid":

@@ -34,14 +34,19 @@ class PlainTD3:
             return logits.sigmoid()
         return torch.cat([part.softmax(1) for part in logits.chunk(self.groups, 1)], 1)
 
+    def pair(self, observation, action):
+        if self.settings.log_action:
+            action = 1.5 * torch.log((action + 0.03) / 0.25)
+        return torch.cat([observation, action], 1)
+
     def update(self, step, observation, action, reward, following, noise):
         settings, (actor, *critics) = self.settings, self.networks
         with torch.no_grad():
             noise = (settings.target_noise * noise).clamp(-settings.noise_clip, settings.noise_clip)
-            pair = torch.cat([following, self.squash(self.targets[0](following) + noise)], 1)
+            pair = self.pair(following, self.squash(self.targets[0](following) + noise))
             value = torch.min(self.targets[1](pair), self.targets[2](pair))
             target = reward[:, None] + settings.discount * value
-        loss = sum(mse_loss(q(torch.cat([observation, action], 1)), target) for q in critics)
+        loss = sum(mse_loss(q(self.pair(observation, action)), target) for q in critics)
         self.critic_optimiser.zero_grad()
         loss.backward()
         self.critic_optimiser.step()
@@ -49,7 +54,7 @@ class PlainTD3:
             return loss.item() / 2, None
 
         logits = actor(observation)
-        objective = critics[0](torch.cat([observation, self.squash(logits)], 1)).mean()
+        objective = critics[0](self.pair(observation, self.squash(logits))).mean()
         self.actor_optimiser.zero_grad()
         (settings.logit_penalty * logits.square().sum(1).mean() - objective).backward()
         self.actor_optimiser.step()
@@ -60,7 +65,9 @@ class PlainTD3:
 
 
 @pytest.mark.parametrize("head", HEADS)
-@pytest.mark.parametrize("changes", [{}, {"logit_penalty": 0.01, "policy_delay": 3}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"logit_penalty": 0.01, "policy_delay": 3, "log_action": True}]
+)
 def test_updates_agree_with_autograd(mlp, head, changes, batches, to_module, assert_same_weights):
     settings = TD3Settings(discount=0.9, tau=0.3, target_noise=2, noise_clip=1.5, **changes)
     learner = build(settings=settings, **head)
@@ -93,7 +100,7 @@ def test_updates_agree_with_autograd(mlp, head, changes, batches, to_module, ass
 @pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize("size", [7, 32])
 def test_an_agent_is_the_same_alone_and_in_a_stack(head, size, batches, row_of):
-    settings = TD3Settings(logit_penalty=0.01)
+    settings = TD3Settings(logit_penalty=0.01, log_action=True)
     stack, alone = (build(ids, settings=settings, **head) for ids in ([8, 3, 5, 0, 1], [5]))
     for batch in batches(20, agents=5, size=size, inputs=5, outputs=6):
         stack.update(batch)
