@@ -7,9 +7,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ranslice.api import evaluate, fit, load_policy, train
+    from ranslice.api import evaluate, fit, load_policy, similarity, train
 
-__all__ = ["evaluate", "fit", "load_policy", "train"]
+__all__ = ["evaluate", "fit", "load_policy", "similarity", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from ranslice.envs.loading import (
     load_scenario,
 )
 from ranslice.errors import InputError
+from ranslice.jobs.comparing import similarity as similarity
 from ranslice.jobs.evaluating import evaluate_policy
 from ranslice.jobs.fitting import fit as fit
 from ranslice.jobs.job import MAX_STEPS, Job, plan_job, split_guard
@@ -66,6 +67,9 @@ def transfer(
     scenario: ScenarioSource | None = None,
     *,
     scheme: str | None = None,
+    source: str | int | None = None,
+    cells: Sequence[str | int] | None = None,
+    against_scratch: bool = False,
     method: str | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -77,11 +81,22 @@ def transfer(
 ) -> dict[str, Any]:
     """Like `train`, but start from what `run`, a run folder or a checkpoint, has learnt.
 
-    The scenario and the method's settings are the run's unless others are given.
+    The scenario and the method's settings are the run's unless others are given. `source` is the
+    run's cell that new or changed cells start from, or `auto` for the most similar. Only those
+    cells then learn, or `cells` if given. The summary's `transfer` holds the report.
     """
     changes = _changes(settings, sites, traffic)
     job = plan_transfer(
-        run, scenario, scheme=scheme, method=method, steps=steps, seed=seed, changes=changes
+        run,
+        scenario,
+        scheme=scheme,
+        source=source,
+        cells=cells,
+        against_scratch=against_scratch,
+        method=method,
+        steps=steps,
+        seed=seed,
+        changes=changes,
     )
     return _run(job, out, **options)
 

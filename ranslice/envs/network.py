@@ -39,6 +39,8 @@ class Network:
         self.neighbours = find_neighbours(self.coverage, cells)
         """`[cell, neighbour]`, padded with -1."""
         self.default_shares = np.tile(_default_split(scenario), (cells, 1))
+        controlled = scenario.cell_indices(scenario.controlled_cells or ())
+        self._held = np.setdiff1d(np.arange(cells), controlled) if controlled else None
         self.user_slice = np.repeat(groups.slice, np.diff(groups.first))
         self.motion = np.zeros((len(self.user_slice), 5))
         self.serving = np.full(len(self.user_slice), -1, np.int32)
@@ -132,6 +134,8 @@ class Network:
             raise RansliceError("call reset() before the first step")
         table = self._conditions.table.copy()
         applied = applied_shares(shares, self)
+        if self._held is not None:
+            applied[self._held] = self.default_shares[self._held]
         simulate_slot(table, cell_load, applied, self.links, *self._serve_settings)
         return Kpis(table, self._coming)
 

@@ -227,6 +227,8 @@ class Scenario(Named):
     """The delay at which packets are dropped, and so the most that a slice reports."""
     reward: str = "max-min"
     """A cell's reward: `max-min`, `log`, `throughput` or `efficiency`."""
+    controlled_cells: tuple[int | str, ...] | None = Field(None, min_length=1)
+    """The cells that are controlled and measured, if not all. The others hold the default split."""
     observe_requirements: bool = True
     """Whether observations hold the requirements (thesis chapter 6) or not (chapters 4, 5, 7)."""
     methods: dict[str, dict[str, Any]] = Field({})
@@ -250,6 +252,10 @@ class Scenario(Named):
                     self.cell_indices(getattr(item, "cells", None) or ())
                 except ValueError as error:
                     raise ValueError(f"{field}.{index}: {error}") from None
+        try:
+            self.cell_indices(self.controlled_cells or ())
+        except ValueError as error:
+            raise ValueError(f"controlled_cells: {error}") from None
         for index, item in enumerate(self.slices):
             if self.traffic.series and item.series not in (None, *self.traffic.series):
                 problem = unknown("traffic series", str(item.series), self.traffic.series)

@@ -22,15 +22,9 @@ from ranslice.trainers.checkpoint import FORMAT
 from ranslice.trainers.controller import Controller, Task
 from ranslice.trainers.loop import MAX_SEED
 from ranslice.trainers.run_folder import unused_path
+from ranslice.transfer.sources import Transfer
 
 MAX_STEPS = 99_999_999
-
-
-class Transfer(Settings):
-    """Where a job's knowledge comes from."""
-
-    checkpoint: str
-    scheme: str
 
 
 class Job(Settings):

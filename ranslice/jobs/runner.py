@@ -16,6 +16,7 @@ from ranslice.jobs.evaluating import evaluate_policy
 from ranslice.jobs.job import Job
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.saved import Saved, TrainedPolicy
+from ranslice.jobs.transferring import learning_controller, report_transfer, start_controller
 from ranslice.settings import Settings
 from ranslice.trainers.checkpoint import replacing
 from ranslice.trainers.controller import Controller
@@ -24,8 +25,6 @@ from ranslice.trainers.recorder import Recorder, write_kpi_log
 from ranslice.trainers.rows import leaves
 from ranslice.trainers.run_folder import RunFolder
 from ranslice.trainers.threads import one_thread
-from ranslice.transfer.schemes import SCHEMES
-from ranslice.transfer.sources import matching_cells
 
 LOG_SLOTS = 48
 MAX_LOG_POINTS = 1000
@@ -84,7 +83,7 @@ class _Run:
             with closing(recorder.writer):
                 stage = self._restore(state) if state else 0
                 if state:
-                    controller = self.job.controller(stage, device=options.device)
+                    controller = learning_controller(self.job, stage, device=options.device)
                     controller.load_state_dict(state.pop("controller"))
                 path = self._learn(stage, controller or self._start(0, None), recorder)
                 del controller, state
@@ -117,16 +116,8 @@ class _Run:
 
     def _start(self, stage: int, previous: Path | None) -> Controller:
         """A stage's controller: new, or started from a checkpoint file by a scheme."""
-        job = self.job
-        controller = job.controller(stage, device=self.options.device)
-        scheme = job.stages()[stage][0].scheme
-        if job.transfer:
-            previous, scheme = self.engine.fetch(job.transfer.checkpoint), job.transfer.scheme
-        if previous and scheme:
-            source = Saved.open(previous).controller()
-            cells = matching_cells(source.task.scenario.cell_names, self.world.cell_names)
-            SCHEMES[scheme].apply(source, controller, cells, self.engine)
-        return controller
+        device = self.options.device
+        return start_controller(self.job, stage, previous, engine=self.engine, device=device)
 
     def _learn(self, number: int, controller: Controller, recorder: Recorder) -> Path:
         """Finish a stage, and return its last checkpoint."""
@@ -175,6 +166,17 @@ class _Run:
             "online_reward": float(curve.mean()),
             "loss_while_learning": float((1 - curve).sum()),
         }
+        if job.transfer:
+            summary["transfer"] = report_transfer(
+                job,
+                checkpoint,
+                curve,
+                summary,
+                worlds=(self.world, world),
+                engine=self.engine,
+                device=options.device,
+                progress=self.progress,
+            )
         labels = {"method": job.method, "scenario": scenario.name, "seed": job.seed}
         recorder.log_result(labels | {"steps": job.steps} | job.settings, summary)
         with replacing(folder.path / "curve.csv") as partial:

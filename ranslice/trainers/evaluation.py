@@ -12,7 +12,7 @@ def score(
     world: World, policy: Policy, *, steps: int, seed: int, observer: Observer | None = None
 ) -> Tally:
     """Play `policy` on the users of `world.reset(seed)`."""
-    tally = Tally(world.slice_names)
+    tally = Tally.of(world)
 
     def observe(kpis: Kpis, rewards: Floats) -> None:
         tally.add(kpis, rewards)

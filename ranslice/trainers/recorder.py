@@ -68,7 +68,7 @@ class Recorder:
         )
 
     def _begin_interval(self) -> None:
-        self._tally = Tally(self._world.slice_names)
+        self._tally = Tally.of(self._world)
         self._first, self._began = len(self.curve), time.perf_counter()
 
     def state_dict(self) -> State:
