@@ -16,7 +16,6 @@ from sklearn.ensemble import GradientBoostingRegressor
 
 from ranslice.data.kpis import read_kpis
 from ranslice.envs.loading import build_world, load_scenario
-from ranslice.jobs.fitting import HELD_OUT
 from ranslice.policies.idla.estimators import Estimator, EstimatorSettings
 from ranslice.policies.idla.policy import AllocationSettings, IdlaPolicy
 from ranslice.policies.idla.samples import Reports
@@ -32,7 +31,7 @@ SOLVERS = {
 
 def held_out_errors(samples, seed, errors, identities=0):
     """Append each model's error to `errors`, and return the fitted estimators."""
-    early, late = samples.split_by_time(HELD_OUT)
+    early, late = samples.split_by_time()
     errors["constant"].append(late.constant_error(early))
     estimators = {
         k: Estimator(k, SETTINGS, seed=seed, identities=identities) for k in ("mlp", "vib")
@@ -92,7 +91,7 @@ def logged(path, seeds):
     reports = Reports.from_table(table, slices, history=SETTINGS.history)
     for title, identities in (("with", len(slices)), ("without", 0)):
         samples = reports.samples(history=SETTINGS.history, identities=identities)
-        early, late = samples.split_by_time(HELD_OUT)
+        early, late = samples.split_by_time()
         errors = defaultdict(list)
         for seed in seeds:
             held_out_errors(samples, seed, errors, identities)

@@ -10,20 +10,22 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from ranslice.arrays import Array
 from ranslice.data.kpis import read_kpis
+from ranslice.data.table import read_as_given
+from ranslice.envs.kpis import Kpis
 from ranslice.envs.layout import cells_of
 from ranslice.envs.loading import Pathish, ScenarioSource, load_scenario
 from ranslice.envs.scenario import MAX_CELLS, MAX_SLICES, Layout, Scenario
 from ranslice.errors import InputError
 from ranslice.jobs.job import plan_job
+from ranslice.jobs.logs import cell_positions, planned_table, slice_positions
 from ranslice.methods.idla import METHODS, Idla
 from ranslice.policies.idla.samples import Reports, Samples
 from ranslice.settings import choose
 from ranslice.trainers.run_folder import RunFolder
 from ranslice.trainers.threads import one_thread
 
-HELD_OUT = 0.25
-"""The latest part of the samples, on which the error is measured."""
 LEAST_SAMPLES = 100
 _MEASURED = {"required_mbps": "throughput_mbps", "required_delay_ms": "delay_ms"}
 _STAND_IN = {"required_mbps": 1.0, "required_delay_ms": 10.0, "users": 4.0}
@@ -49,11 +51,10 @@ def fit(
     began = time.perf_counter()
     choose("method", method, {known.name: known for known in METHODS})
     if out is not None:
+        if "://" in str(out):
+            raise InputError(f"out: a fit is written to a local folder, not to {out}")
         RunFolder(Path(out)).refuse_if_used()
-    imported = read_kpis(Path(kpis))
-    for note in imported.notes:
-        _log.warning(note)
-    table, changes = imported.table, dict(settings or {})
+    table, changes = read_as_given(read_kpis, Path(kpis), "kpis"), dict(settings or {})
     if scenario is None:
         source: ScenarioSource = _stand_in(table, Path(kpis))
         # Without requirements, only its name tells what a slice needs.
@@ -64,7 +65,10 @@ def fit(
     job = plan_job(source, method=method, steps=steps, seed=seed, changes=changes)
     controller = cast(Idla, job.controller(0))
     network: Scenario = job.checked_scenario
-    table = _in_scenario(table, network, kpis, add_requirements=scenario is not None)
+    slices = slice_positions(table, network, kpis)
+    table["slice"] = np.array(network.slice_names)[slices]
+    if scenario is not None:
+        table = _with_requirements(table, network, slices)
     early, late = _samples(table, controller, kpis)
 
     folder = RunFolder(job.default_out() if out is None else Path(out))
@@ -119,30 +123,14 @@ def _stand_in(table: pd.DataFrame, path: Path) -> dict[str, Any]:
     }
 
 
-def _in_scenario(
-    table: pd.DataFrame, scenario: Scenario, path: Pathish, *, add_requirements: bool
-) -> pd.DataFrame:
-    """The log with the scenario's spelling of each slice and, on request, its requirements."""
-    names = {name.casefold(): name for name in scenario.slice_names}
-    names |= {name: name for name in scenario.slice_names}
-    try:
-        spelling = {
-            name: choose("slice", name if name in names else name.casefold(), names)
-            for name in table["slice"].unique()
-        }
-    except InputError as error:
-        raise InputError(f"{path}: is not of the scenario {scenario.name}: {error}") from None
-    table = table.assign(slice=table["slice"].map(spelling))
-    cell_names = np.array(scenario.cell_names)
-    for field in _MEASURED if add_requirements else ():
-        values = table["slice"].map({item.name: getattr(item, field) for item in scenario.slices})
-        for item in scenario.requirements:
-            rows = (table["slice"] == item.slice) | (item.slice is None)
-            if item.cells is not None:
-                rows &= table["cell"].isin(cell_names[scenario.cell_indices(item.cells)])
-            if getattr(item, field) is not None:
-                values[rows] = getattr(item, field)
-        table[field] = table[field].fillna(values) if field in table else values
+def _with_requirements(table: pd.DataFrame, scenario: Scenario, slices: Array) -> pd.DataFrame:
+    """The log with the scenario's requirements where it has none. `slices` places each row."""
+    planned, cells = Kpis(planned_table(scenario), 0), cell_positions(table, scenario)
+    table = table.reindex(columns=table.columns.union(list(_MEASURED), sort=False))
+    for field in _MEASURED:
+        of_slice = np.array([getattr(item, field) for item in scenario.slices])[slices]
+        values = np.where(cells >= 0, getattr(planned, field)[cells, slices], of_slice)
+        table[field] = table[field].where(table[field].notna(), values)
     return table
 
 
@@ -174,7 +162,7 @@ def _samples(table: pd.DataFrame, controller: Idla, path: Pathish) -> tuple[Samp
         history=settings.history, identities=controller.estimator.identities, share=budget
     )
     if len(samples) >= LEAST_SAMPLES:
-        early, late = samples.split_by_time(HELD_OUT)
+        early, late = samples.split_by_time()
         if late:
             return early, late
     raise InputError(

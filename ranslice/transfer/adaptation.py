@@ -16,11 +16,12 @@ from ranslice.envs.world import World
 from ranslice.policies.idla.estimators import Estimator, EstimatorSettings, Widths
 from ranslice.policies.idla.policy import Explorer
 from ranslice.policies.idla.samples import Reports, Samples
+from ranslice.settings import choose
 from ranslice.streams import Stream
 from ranslice.trainers.loop import Rollout
 from ranslice.transfer.similarity import distances
 
-HELD_OUT = 0.25
+Percent = Annotated[int, Field(ge=0, le=100)]
 MODELS = ("vib", "mlp", "lds")
 _RATES_MBPS = {"video": 2.0, "web": 1.0, "stream": 1.5, "control": 0.5}
 
@@ -61,7 +62,7 @@ class AdaptationSettings(EstimatorSettings):
     """Slots of a source domain, which its networks share evenly."""
     target_slots: int = Field(384, ge=4)
     """Likewise for a target domain."""
-    target_percents: tuple[Annotated[int, Field(ge=0, le=100)], ...] = (0, 20, 50, 70, 90)
+    target_percents: tuple[Percent, ...] = Field((0, 20, 50, 70, 90), min_length=1)
     """The parts of the target's training samples that join the source's."""
 
 
@@ -100,7 +101,7 @@ def domains(pair: Pair, settings: AdaptationSettings, *, seed: int) -> tuple[Dom
         for changes in networks:
             world = build_world(load_scenario("new-slice-12", {**changes, "horizon": slots}))
             parts.append(collect(world, settings, slots=slots, seed=next(seeds)))
-        return Domain(*Samples.join(parts).split_by_time(HELD_OUT))
+        return Domain(*Samples.join(parts).split_by_time())
 
     source = simulate(pair.source, settings.source_slots)
     return source, simulate(pair.target, settings.target_slots)
@@ -130,3 +131,22 @@ def sweep(
             estimator = Estimator("vib" if model == "vib" else "mlp", own, seed=seed)
             estimator.fit(samples)
             yield Errors(model, percent, estimator.error(source.test), estimator.error(target.test))
+
+
+def error_table(*, pair: str, seed: int, **settings: Any) -> dict[str, dict[str, float]]:
+    """One pair's part of Tables 9.1 and 9.2, as a study's rows: `{model: {measure: value}}`.
+
+    `target_20` is the error on the target with 20% of its samples, `source_20` that estimator's on
+    the source, and `target_mean` the mean over the percentages. `settings` are
+    `AdaptationSettings`.
+    """
+    checked = AdaptationSettings.check(settings, "domain adaptation")
+    source, target = domains(choose("pair", pair, PAIRS), checked, seed=seed)
+    distance, own_distance = domain_distances(source, target, seed=seed)
+    rows = {model: {"distance": distance, "own_distance": own_distance} for model in MODELS}
+    for errors in sweep(source, target, checked, seed=seed):
+        part = "only" if errors.target_percent is None else errors.target_percent
+        rows[errors.model] |= {f"source_{part}": errors.source, f"target_{part}": errors.target}
+    for row in rows.values():
+        row["target_mean"] = float(np.mean([row[f"target_{p}"] for p in checked.target_percents]))
+    return rows

@@ -13,7 +13,7 @@ from ranslice.errors import InputError
 from ranslice.jobs.fitting import fit
 from ranslice.policies.idla.samples import Reports
 
-QUICK = {"epochs": 5, "refit_epochs": 2}
+QUICK = {"max_updates": 100}
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +110,8 @@ def test_refuses_other_methods_foreign_slices_and_used_folders(log, changed, tmp
         fit(changed(lambda t: t.replace("web", "mail")), "new-slice-12")
     with pytest.raises(InputError, match="exists already"):
         fit(log, out=tmp_path)
+    with pytest.raises(InputError, match="local folder"):
+        fit(log, out=(tmp_path / "run").as_uri())
 
 
 def test_keeps_up_with_gradient_boosting_on_a_real_log(real_data, tmp_path):

@@ -9,7 +9,7 @@ from ranslice.jobs.saved import Saved
 from ranslice.trainers.checkpoint import load_checkpoint, save_checkpoint
 from ranslice.trainers.loop import Rollout
 
-QUICK = {"epochs": 2, "refit_epochs": 2, "refit_slots": 10, "collect_slots": 8}
+QUICK = {"max_updates": 8, "refit_slots": 10, "collect_slots": 8}
 
 
 def start(method="idla", scenario="shifting-12", steps=48, **changes):

@@ -6,10 +6,13 @@ from ranslice.transfer.adaptation import (
     AdaptationSettings,
     domain_distances,
     domains,
+    error_table,
     sweep,
 )
 
-SMALL = AdaptationSettings(source_slots=96, target_slots=96, epochs=40, target_percents=(0, 90))
+SMALL = AdaptationSettings(
+    source_slots=96, target_slots=96, max_updates=1200, target_percents=(0, 90)
+)
 RATE, LAST_USERS, LAST_CQI = 1, 7, 12
 
 
@@ -54,3 +57,14 @@ def test_target_samples_lower_the_error_on_the_target(pairs):
         assert max(with_most.target, alone.target) < without.target / 2
         assert alone.source > 2 * max(without.source, with_most.source)
     assert not np.isclose(errors["lds", 0].source, errors["mlp", 0].source)
+
+
+def test_the_table_names_each_error():
+    settings = {"source_slots": 16, "target_slots": 8, "max_updates": 5, "target_percents": [0, 50]}
+    table = error_table(pair="more users", seed=1, **settings)
+    checked = AdaptationSettings(**settings)
+    rows = sweep(*domains(PAIRS["more users"], checked, seed=1), checked, seed=1)
+    without, half, alone = (row for row in rows if row.model == "vib")
+    assert table["vib"]["source_50"] == half.source
+    assert table["vib"]["target_only"] == alone.target
+    assert table["vib"]["target_mean"] == pytest.approx((without.target + half.target) / 2)

@@ -23,7 +23,7 @@ def fit(
     ] = None,
     method: Annotated[str, typer.Option(metavar="idla|idla-vib", help="The estimator.")] = "idla",
     seed: Annotated[int, typer.Option(help="Seeds the learner.")] = 0,
-    out: options.Out = None,
+    out: Annotated[str | None, typer.Option(help="The run folder; else new under runs/.")] = None,
     assignments: options.Set = None,
 ) -> None:
     """Learn a policy from a KPI log alone, with no simulator."""

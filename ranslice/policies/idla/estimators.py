@@ -58,6 +58,8 @@ class EstimatorSettings(Settings):
     """Samples in one update."""
     epochs: int = Field(200, ge=1)
     """Passes over the samples in the first fit."""
+    min_updates: int = Field(2000, ge=1)
+    """The fewest updates in the first fit, so that a few samples are still learnt well."""
     max_updates: int = Field(60_000, ge=1)
     """The most updates in one fit, which bounds its time on a large network or log."""
 
@@ -174,7 +176,7 @@ class Estimator:
         first, size = (np.cumsum(sizes) - sizes)[pool_of_row], sizes[pool_of_row]
 
         updates = math.ceil((epochs or settings.epochs) * sizes[0] / settings.batch_size)
-        updates = min(updates, settings.max_updates)
+        updates = min(max(updates, 1 if self.fits else settings.min_updates), settings.max_updates)
         stream = Stream(self._seed, "estimator batches")
         for update in range(updates):
             for network in self._model.networks:

@@ -56,7 +56,7 @@ class Samples:
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return Samples(*map(np.concatenate, columns))
 
-    def split_by_time(self, held_out: float) -> tuple["Samples", "Samples"]:
+    def split_by_time(self, held_out: float = 0.25) -> tuple["Samples", "Samples"]:
         """The earlier samples, and about the latest `held_out` of them. No slot is in both."""
         late = self.time > np.quantile(self.time, 1 - held_out, method="lower")
         return self[~late], self[late]

@@ -77,7 +77,7 @@ def test_lds_weighs_labels_by_the_inverse_of_their_smoothed_density():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_restored_estimator_continues_bit_for_bit(kind):
-    first, second = estimator(kind, epochs=3), estimator(kind, epochs=3)
+    first, second = estimator(kind, max_updates=20), estimator(kind, max_updates=20)
     first.fit(toy(500))
     second.load_state_dict(first.state_dict())
     for model in (first, second):
@@ -99,7 +99,7 @@ def test_older_samples_keep_a_refit_from_forgetting():
 
 
 def test_an_input_missing_from_the_first_fit_is_ignored():
-    samples, model = toy(500), estimator("mlp", epochs=5)
+    samples, model = toy(500), estimator("mlp", max_updates=20)
     with_cqi = samples.inputs.copy()
     samples.inputs[:, 4] = np.nan
     model.fit(samples)
@@ -109,7 +109,7 @@ def test_an_input_missing_from_the_first_fit_is_ignored():
 
 @pytest.mark.parametrize("kind", ["mlp", "vib"])
 def test_curves_are_predictions_at_other_shares(kind):
-    samples, model = toy(300), estimator(kind, epochs=5)
+    samples, model = toy(300), estimator(kind, max_updates=20)
     model.fit(samples)
     shares = np.array([0, 0.3, 1])
     for share, curve in zip(shares, model.curves(samples.inputs, shares).T, strict=True):
