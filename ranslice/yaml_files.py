@@ -70,7 +70,8 @@ def parse_yaml(text: str, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{source}: line {line}: {error.problem}") from None
+        hint = "; indent with spaces" if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{source}: line {line}: {error.problem}{hint}") from None
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # from tagged values
         raise InputError(f"{source}: not valid YAML: {str(error).splitlines()[0]}") from None
 
@@ -80,4 +81,4 @@ def read_yaml(path: Path) -> Any:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"{path}: {size:,} bytes are over the limit of {MAX_BYTES:,}")
     text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    return parse_yaml(str(text or ""), str(path))
+    return parse_yaml(str(text or "").replace("\N{NO-BREAK SPACE}", " "), str(path))

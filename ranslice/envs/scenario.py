@@ -117,7 +117,8 @@ class Slice(Named):
     default_share: Fraction | None = None
     """Its share in the warm-up slot. Slices without one split the remainder evenly."""
     series: str | None = None
-    """The traffic series that drives it. Without one, series drive the slices in order."""
+    """The traffic series that drives it. Otherwise the one of its own name, if every slice has
+    such a one, or else the one at its position."""
     plmn: str = Field("001-01", pattern=r"^[0-9]{3}-[0-9]{2,3}$")
     """The operator, as MCC-MNC."""
     sst: int = Field(1, ge=0, le=255)

@@ -28,10 +28,14 @@ class Masks:
     def __init__(self, scenario: Scenario) -> None:
         given = {name: np.array(values) for name, values in scenario.traffic.series.items()}
         series = list(given.values()) or [synthetic_series(scenario.map_seed)]
+        by_name = {name.casefold(): values for name, values in given.items()}
+        namesakes = all(s.series or s.name.casefold() in by_name for s in scenario.slices)
         masks = []
         for index, item in enumerate(scenario.slices):
             if item.series in given:
                 masks.append(given[item.series])
+            elif namesakes and given:
+                masks.append(by_name[item.name.casefold()])
             elif len(series) == 1:
                 masks.append(np.roll(series[0], index * scenario.traffic.shift_slots))
             elif index < len(series):

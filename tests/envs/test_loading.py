@@ -87,7 +87,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("", "a scenario is a YAML mapping"),
         ("horizon: 1\nslices: [\n", "line 3"),
         ("horizon: 1\nhorizon: 2\n", "line 2: 'horizon' is given twice"),
-        ("layout:\n\tsites: 1\n", "line 2"),
+        ("layout:\n\tsites: 1\n", "line 2: .*indent with spaces"),
         ("name: !!python/name:os.getcwd", "line 1: could not determine a constructor"),
         ("a: " + "[" * 5000, "nested over 32 deep"),
         (BOMB, "more than 5,000,000 values"),

@@ -127,6 +127,8 @@ def test_masks_scale_the_active_users():
     four = {"a": [1], "b": [0.5], "c": [0], "d": [0.1]}
     assert active(four)[0] == [40, 20, 0, 4]
     assert active(four, **{"slices.video.series": "c"})[0] == [0, 20, 0, 4]
+    named = {"Control": [1], "stream": [0.5], "web": [0], "video": [0.1]}
+    assert active(named)[0] == [4, 0, 20, 40]
     with pytest.raises(InputError, match=r"slices\.2\.series: the traffic has 2 series"):
         active({"a": [1], "b": [1]})
 
