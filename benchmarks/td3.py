@@ -98,8 +98,10 @@ def scaling() -> None:
         THESIS.model_copy(update={"actor_hidden": widths, "critic_hidden": widths})
         for widths in ((384, 192, 64), (100, 50))
     )
+    extras = {"log_action": True, "logit_penalty": 0.003}
     cases = {
         "12 agents": (12, THESIS),
+        "12 agents, log, penalty": (12, THESIS.model_copy(update=extras)),
         "1 agent": (1, THESIS),
         "120 agents": (120, THESIS),
         "1,200 agents": (1200, THESIS),
