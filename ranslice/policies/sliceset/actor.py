@@ -1,0 +1,111 @@
+"""The frozen policy as one torch module: features, forecast, and a search for the best split."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ranslice.arrays import Array
+from ranslice.envs.kpis import ACTIVE, FIELDS, REQUIRED_RATE, USERS
+from ranslice.policies.sliceset.features import NEED, Features
+from ranslice.policies.sliceset.forecast import (
+    CAPPED_LEVELS,
+    EDGES,
+    LEVELS,
+    OUTPUTS,
+    Forecast,
+    Head,
+)
+
+WORTH = {
+    "max-min": lambda satisfaction: satisfaction,
+    "log": lambda satisfaction: torch.log2(1 + satisfaction),
+    "throughput": lambda satisfaction: satisfaction,
+}
+"""The rewards that it can plan for, and what a slice's satisfaction is worth in each."""
+_FIRST_STEP, _LAST_STEP = 0.6, 0.1
+_NEGLIGIBLE = 1e-4
+"""A gain in reward too small to steer by."""
+
+
+class Actor(torch.nn.Module):
+    """Chooses the shares whose expected reward, by the forecast, is highest.
+
+    With P_s(t) the chance that slice s reaches satisfaction t, and slices taken as independent,
+
+        max-min:  E[min_s satisfaction_s] = integral from 0 to 1 of prod_s P_s(t) dt
+        log:      E[sum_s log2(1 + satisfaction_s)] = sum_s integral of P_s(t) d log2(1 + t)
+
+    and `throughput` weighs each slice's mean satisfaction by its demand. No weight depends on
+    the reward or on the number, order or names of cells and slices.
+    """
+
+    fields = tuple(name for name in FIELDS if name != "cqi")
+    """The KPIs that it reads."""
+    worth: Tensor
+
+    def __init__(
+        self,
+        *,
+        features: Features,
+        sizes: Sequence[int],
+        reward: str,
+        rounds: int,
+        full_buffer: bool,
+    ) -> None:
+        """`sizes` are the network's, and `full_buffer` says if a slice can pass satisfaction 1."""
+        super().__init__()
+        levels = len(LEVELS) if full_buffer and reward != "max-min" else CAPPED_LEVELS
+        self.features, self.reward = features, reward
+        self.head = Head(sizes[-1] // OUTPUTS, levels)
+        self.layers = len(sizes) - 1
+        for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
+            self.register_buffer(f"weight_{layer}", torch.zeros(outputs, inputs))
+            self.register_buffer(f"bias_{layer}", torch.zeros(outputs))
+        self.register_buffer("worth", WORTH[reward](EDGES).diff()[:levels, None, None])
+        self.steps = np.geomspace(_FIRST_STEP, _LAST_STEP, rounds).tolist()
+
+    def set_weights(self, weights: Mapping[str, Array]) -> None:
+        """Copy in the layers of a `StackedMLP` of one agent."""
+        for name, values in weights.items():
+            self.get_buffer(name).copy_(torch.from_numpy(values[0]))
+
+    def forward(self, table: Tensor, profile: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
+        """The coming slot's `[cell, slice]` shares, and the history to pass in next time."""
+        features, history = self.features(table, profile, history)
+        return self.choose(features, table), history
+
+    def forecast(self, features: Tensor) -> Forecast:
+        """For `[cell, slice, feature]`."""
+        values = features
+        for layer in range(self.layers):
+            weight, bias = getattr(self, f"weight_{layer}"), getattr(self, f"bias_{layer}")
+            values = torch.nn.functional.linear(values.relu() if layer else values, weight, bias)
+        return self.head.forward(values, features)
+
+    def choose(self, features: Tensor, table: Tensor) -> Tensor:
+        """Start from the `need` rule, and even out the slices' marginal gains in shrinking steps.
+
+        At the best split, one more unit of share is worth the same to every slice. Each round
+        scales a share up or down by how its slice's marginal gain compares with the cell's mean.
+        """
+        forecast, active = self.forecast(features), table[ACTIVE]
+        worth = self.worth * active
+        if self.reward == "throughput":
+            demand = (table[USERS] + 0.1) * table[REQUIRED_RATE] * active
+            worth = self.worth * demand / (demand.sum(dim=1, keepdim=True) + 1e-9)
+        log_share = (features[..., NEED] + 50 * (active - 1)).log_softmax(dim=1)
+        for step in self.steps:
+            chance, slope = forecast.chance_and_slope(log_share)  # [level, cell, slice]
+            if (
+                self.reward == "max-min"
+            ):  # by logarithms, since a product of many chances underflows
+                chance = chance + 1e-6
+                together = (chance.log() * active).sum(dim=2, keepdim=True) + self.worth.log()
+                worth = together.softmax(dim=0) * active / chance
+            gain = (worth * slope).sum(dim=0) + _NEGLIGIBLE * log_share.exp()
+            excess = (gain + 1e-30).log().log_softmax(dim=1) - log_share
+            log_share = (log_share + step * excess.tanh()).log_softmax(dim=1)
+        return log_share.exp() * active
