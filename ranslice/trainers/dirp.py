@@ -1,10 +1,10 @@
 """DIRP: TD3 with a softmax actor and neighbours' load in the state (thesis chapter 6)."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
 
 from ranslice.arrays import Array, Floats
 from ranslice.envs.kpis import Kpis
@@ -18,8 +18,16 @@ from ranslice.trainers.off_policy import OffPolicy, OffPolicySettings
 class DIRPSettings(TD3Settings, OffPolicySettings):
     """The settings of `dirp`, `generalist` and `tl-dirp`."""
 
-    action_noise: NonNegativeFloat = 0.3
-    """Standard deviation of the noise on the actor's logits while it learns."""
+    logit_penalty: NonNegativeFloat = 0.003
+    """Weight of the sum of squared logits in the actor's loss. It keeps shares off the corners."""
+    log_action: bool = True
+    """Whether the critics see the logarithm of the action, as they do of the state."""
+    action_noise: NonNegativeFloat = 0.35
+    """Standard deviation of the noise on the actor's logits when it starts to learn."""
+    final_action_noise: NonNegativeFloat = 0.2
+    """The most that is left of that noise in the end."""
+    action_noise_decay: float = Field(0.999, ge=0, le=1)
+    """Multiplies the difference between the two in each slot."""
     headroom: bool = False
     """Whether the softmax has one more output, for resources that no slice gets (chapter 5)."""
 
@@ -28,6 +36,7 @@ class DIRP(OffPolicy):
     """Each cell has its own actor, critics and replay."""
 
     guided: ClassVar[bool] = True
+    squash: ClassVar[Literal["softmax", "sigmoid"]] = "softmax"
     settings: DIRPSettings
     learner: TD3
 
@@ -38,16 +47,19 @@ class DIRP(OffPolicy):
         self._random = Stream(task.seed, "random action", task.cells)
 
     def _build_learner(self) -> tuple[TD3, int, int]:
-        inputs = len(self.inputs.fields) * self.task.slices
+        cells = self._cells_per_action
+        inputs, outputs = cells * len(self.inputs.fields) * self.task.slices, cells * self.outputs
         learner = TD3(
             agents=self.agents,
             inputs=inputs,
-            outputs=self.outputs,
+            outputs=outputs,
+            groups=cells,
+            squash=self.squash,
             settings=self.settings,
             seed=self.task.seed,
             device=self.task.device,
         )
-        return learner, inputs, self.outputs
+        return learner, inputs, outputs
 
     def best_action(self, kpis: Kpis) -> Array:
         return self._act(kpis, None)
@@ -57,21 +69,31 @@ class DIRP(OffPolicy):
         return action.reshape(-1, self.outputs)
 
     def _exploring_action(self, kpis: Kpis, suggestion: Floats | None) -> Array:
-        noise = self.settings.action_noise * self._noise.normal(self.slot, self.outputs)
+        noise = self._noise_scale() * self._noise.normal(self.slot, self.outputs)
         action = self._act(kpis, self._stacked(noise))
         guided, random = self.exploration.draw(self.slot)
         if suggestion is not None and guided.any():
             action[guided] = 0
             action[guided, : self.task.slices] = suggestion[guided]
         if random.any():
-            action[random] = random_shares(self._random, self.slot, np.ones_like(action))[random]
+            action[random] = self._random_action()[random]
         return action
+
+    def _random_action(self) -> Array:
+        return random_shares(self._random, self.slot, np.ones((len(self.task.cells), self.outputs)))
+
+    def _noise_scale(self) -> float:
+        settings = self.settings
+        final = min(settings.action_noise, settings.final_action_noise)
+        learnt = max(self.slot - self.exploration.opening, 0)
+        return final + (settings.action_noise - final) * settings.action_noise_decay**learnt
 
     def _shares(self, action: Array) -> Floats:
         return action[:, : self.task.slices].astype(float)
 
     def _interface(self) -> dict[str, Any]:
-        return super()._interface() | {"headroom": self.settings.headroom}
+        outputs = {"headroom": self.settings.headroom, "the actor's output": self.squash}
+        return super()._interface() | outputs
 
     def update(self, times: int) -> None:
         for _ in range(times):

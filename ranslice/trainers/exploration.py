@@ -9,12 +9,16 @@ from ranslice.arrays import Array
 from ranslice.settings import Settings
 from ranslice.streams import Stream
 
+BRIEF_OPENING = 100
+"""Slots that are enough for the first updates to have varied batches."""
+
 
 class ExplorationSettings(Settings):
     """When a cell sets its own policy aside, and what it tries then."""
 
-    exploration_slots: NonNegativeInt = 100
-    """Opening slots in which cells only explore and nothing is learnt."""
+    exploration_slots: NonNegativeInt = BRIEF_OPENING
+    """Opening slots in which cells only explore and nothing is learnt. More than 100 are cut to
+    half of a short run."""
     epsilon: float = Field(0.3, ge=0, le=1)
     """The chance of exploring just after those slots."""
     epsilon_decay: float = Field(0.998, ge=0, le=1)
@@ -29,16 +33,20 @@ class ExplorationSettings(Settings):
 class Exploration:
     """Draws which cells explore in a slot."""
 
-    def __init__(self, settings: ExplorationSettings, *, seed: int, cells: Sequence[int]) -> None:
+    def __init__(
+        self, settings: ExplorationSettings, *, seed: int, cells: Sequence[int], steps: int
+    ) -> None:
         self._settings = settings
+        self.opening = min(settings.exploration_slots, max(steps // 2, BRIEF_OPENING))
+        """The slots of pure exploration in a run of `steps`."""
         self._stream = Stream(seed, "exploration", cells)
 
     def epsilon(self, slot: int) -> float:
         """The chance that a cell explores in its `slot`-th slot."""
         settings = self._settings
-        if slot < settings.exploration_slots:
+        if slot < self.opening:
             return 1.0
-        decayed = settings.epsilon * settings.epsilon_decay ** (slot - settings.exploration_slots)
+        decayed = settings.epsilon * settings.epsilon_decay ** (slot - self.opening)
         return max(decayed, settings.final_epsilon)
 
     def draw(self, slot: int) -> tuple[Array, Array]:
@@ -46,6 +54,6 @@ class Exploration:
         settings = self._settings
         draws = self._stream.uniform(slot)
         epsilon = self.epsilon(slot)
-        guidance = np.interp(slot, (-1, settings.exploration_slots), settings.guidance)
+        guidance = np.interp(slot, (-1, self.opening), settings.guidance)
         guided = draws < epsilon * guidance
         return guided, (draws < epsilon) & ~guided

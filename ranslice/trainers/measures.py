@@ -1,27 +1,46 @@
 """The measures by which policies are compared. Empty slices and empty cells are left out."""
 
+from collections.abc import Sequence
+from typing import Any, Self
+
 import numpy as np
 from numba import njit
 
 from ranslice.arrays import Floats
-from ranslice.envs.kpis import LOAD, SHARE, USERS, Kpis
+from ranslice.envs.kpis import LOAD, SHARE, THROUGHPUT, USERS, Kpis
+from ranslice.envs.world import World
 
 SLA_TOLERANCE = 1e-4
-_SEEN, _THROUGHPUT, _DELAY, _BOTH, _MET, _SHARE, _LOAD = range(7)
+_SEEN, _THROUGHPUT, _DELAY, _BOTH, _MET, _SHARE, _LOAD, _MBPS = range(8)
+
+
+def controlled_cells(scenario: Any) -> list[int] | None:
+    """The positions of a scenario's `controlled_cells`; None if all cells are."""
+    names = getattr(scenario, "controlled_cells", None)
+    return None if names is None else sorted(set(scenario.cell_indices(names)))
 
 
 class Tally:
-    """Running sums over slots."""
+    """Running sums over slots, for all cells or for those at the positions `cells`."""
 
-    def __init__(self, slice_names: tuple[str, ...]) -> None:
+    def __init__(self, slice_names: tuple[str, ...], cells: Sequence[int] | None = None) -> None:
         self._names = slice_names
-        self._sums = np.zeros((7, len(slice_names)))
+        self._cells = None if cells is None else np.array(cells)
+        self._sums = np.zeros((8, len(slice_names)))
         self._slots = self._cell_slots = self._busy_cell_slots = 0
-        self._reward = self._least_reward = 0.0
+        self._reward = self._least_reward = self._efficiency = 0.0
+
+    @classmethod
+    def of(cls, world: World) -> Self:
+        """A tally of the cells that the world's scenario puts under control."""
+        return cls(world.slice_names, controlled_cells(world.scenario))
 
     def add(self, kpis: Kpis, rewards: Floats) -> float:
         """Count one slot, and return its mean reward."""
-        total, least, busy = _add(
+        if self._cells is not None:
+            kpis = Kpis(kpis.table.take(self._cells, axis=1), kpis.slot)
+            rewards = rewards[self._cells]
+        total, least, busy, efficiency = _add(
             self._sums,
             kpis.table,
             kpis.throughput_satisfaction(),
@@ -32,6 +51,7 @@ class Tally:
         self._cell_slots += len(rewards)
         self._busy_cell_slots += busy
         self._reward += total
+        self._efficiency += efficiency
         self._least_reward += least
         return total / busy if busy else least
 
@@ -46,14 +66,16 @@ class Tally:
             "sla_met": float(self._sums[_MET].sum() / seen) if seen else 1.0,
             "worst_throughput_satisfaction": float(self._mean(_THROUGHPUT).min()),
             "worst_delay_satisfaction": float(self._mean(_DELAY).min()),
+            "mbps_per_share": self._efficiency / max(busy, 1),
         }
 
     def by_slice(self) -> dict[str, dict[str, float]]:
-        """Each slice's mean capped satisfactions, share and load."""
+        """Each slice's mean capped satisfactions, throughput per user, share and load."""
         columns = {
             "satisfaction": self._mean(_BOTH),
             "throughput_satisfaction": self._mean(_THROUGHPUT),
             "delay_satisfaction": self._mean(_DELAY),
+            "throughput_mbps": self._sums[_MBPS] / np.maximum(self._sums[_SEEN], 1),
             "share": self._sums[_SHARE] / self._cell_slots,
             "load": self._sums[_LOAD] / self._cell_slots,
         }
@@ -70,25 +92,33 @@ class Tally:
 @njit(cache=True)
 def _add(
     sums: Floats, table: Floats, throughput: Floats, delay: Floats, rewards: Floats
-) -> tuple[float, float, int]:
-    """Returns the sum and the least of the busy cells' rewards, and their number."""
-    total, least, busy = 0.0, np.inf, 0
+) -> tuple[float, float, int, float]:
+    """Returns the busy cells' summed and least reward, their number and their summed efficiency.
+
+    A cell's efficiency is the mean over its busy slices of the throughput per user over the
+    slice's share (thesis section 5.5.3, but for the division by the bandwidth).
+    """
+    total, least, busy, efficiency = 0.0, np.inf, 0, 0.0
     for cell in range(len(rewards)):
-        users = 0.0
+        slices, mbps_per_share = 0, 0.0
         for index in range(sums.shape[1]):
             sums[_SHARE, index] += table[SHARE, cell, index]
             sums[_LOAD, index] += table[LOAD, cell, index]
             if table[USERS, cell, index] > 0:
-                users += table[USERS, cell, index]
+                slices += 1
+                if table[SHARE, cell, index] > 0:
+                    mbps_per_share += table[THROUGHPUT, cell, index] / table[SHARE, cell, index]
+                sums[_MBPS, index] += table[THROUGHPUT, cell, index]
                 both = min(throughput[cell, index], delay[cell, index], 1.0)
                 sums[_SEEN, index] += 1
                 sums[_THROUGHPUT, index] += min(throughput[cell, index], 1.0)
                 sums[_DELAY, index] += min(delay[cell, index], 1.0)
                 sums[_BOTH, index] += both
                 sums[_MET, index] += both >= 1 - SLA_TOLERANCE
-        if users > 0:
+        if slices:
+            efficiency += mbps_per_share / slices
             total, least, busy = total + rewards[cell], min(least, rewards[cell]), busy + 1
-    return total, least if busy else rewards.min(), busy
+    return total, least if busy else rewards.min(), busy, efficiency
 
 
 def gap_closed(reward: float, *, traffic: float, oracle: float) -> float | None:

@@ -12,8 +12,9 @@ from ranslice.arrays import Array, Floats, State
 from ranslice.envs.kpis import Kpis
 from ranslice.errors import InputError
 from ranslice.policies.inputs import inputs_for
+from ranslice.policies.policy import in_proportion
 from ranslice.trainers.controller import Controller, Task
-from ranslice.trainers.exploration import Exploration, ExplorationSettings
+from ranslice.trainers.exploration import BRIEF_OPENING, Exploration, ExplorationSettings
 from ranslice.trainers.replay import MAX_CAPACITY, Replay
 from ranslice.trainers.rows import leaves, take_rows
 
@@ -30,6 +31,8 @@ class OffPolicySettings(ExplorationSettings):
     """Updates after each slot."""
     offline_updates: NonNegativeInt = 500
     """Updates on transferred instances before the first slot, in the `full-offline` scheme."""
+    feature_layers: PositiveInt = 1
+    """The lowest layers of each network, which the `feature` scheme copies and freezes."""
 
 
 class OffPolicy(Controller):
@@ -54,12 +57,13 @@ class OffPolicy(Controller):
             seed=task.seed,
             device=task.device,
         )
-        self.exploration = Exploration(settings, seed=task.seed, cells=task.cells)
+        self.exploration = Exploration(settings, seed=task.seed, cells=task.cells, steps=task.steps)
         self.slot = 0
         """Slots of experience, which set the point in the exploration schedule."""
         self.losses: Any = None
         self._observed: tuple[Kpis | None, Array] = None, np.empty(0)
-        self._action = np.empty(0)
+        self.action: Array = np.empty(0)
+        """What the last `explore` chose, which `learn` stores."""
 
     @abstractmethod
     def _build_learner(self) -> tuple[Any, int, int]:
@@ -78,9 +82,13 @@ class OffPolicy(Controller):
         """The `[cell, slice]` shares that an action stands for."""
 
     @property
+    def _cells_per_action(self) -> int:
+        return 1
+
+    @property
     def _per_row(self) -> int:
         """The transitions that each row of the stack gets in a slot."""
-        return len(self.task.cells) // len(self.agents)
+        return len(self.task.cells) // (len(self.agents) * self._cells_per_action)
 
     def _stacked(self, values: Array) -> Array:
         """`[cell, value]` as `[row, transition, value]`."""
@@ -93,22 +101,38 @@ class OffPolicy(Controller):
         return self._observed[1]
 
     def decide(self, kpis: Kpis) -> Floats:
-        return self._shares(self.best_action(kpis))
+        return self.shares(self.best_action(kpis), kpis)
 
     def explore(self, kpis: Kpis, suggestion: Floats | None) -> Floats:
-        self._action = self._exploring_action(kpis, suggestion)
-        return self._shares(self._action)
+        self.action = self._exploring_action(kpis, suggestion)
+        return self.shares(self.action, kpis)
+
+    def shares(self, action: Array, kpis: Kpis) -> Floats:
+        """The shares of an action, where the active slices divide those of the others.
+
+        To the learner that is part of the world, so nothing pushes an absent slice's output down.
+        """
+        shares = self._shares(action)
+        if kpis.active.all():
+            return shares
+        return in_proportion(shares, kpis.active) * shares.sum(axis=1, keepdims=True)
 
     def learn(self, kpis: Kpis, rewards: Floats, next_kpis: Kpis) -> None:
+        self.remember(kpis, rewards, next_kpis)
+        self.slot += 1
+        # A transferred model skips the opening, but must not be fitted to a handful of slots.
+        enough = min(self.exploration.opening, BRIEF_OPENING, self.replay.capacity)
+        if self.slot > self.exploration.opening and len(self.replay) >= enough:
+            self.update(self.settings.updates_per_slot)
+
+    def remember(self, kpis: Kpis, rewards: Floats, next_kpis: Kpis) -> None:
+        """Store the slot in which `action` was taken."""
         self.replay.add(
             self._stacked(self.observe(kpis)),
-            self._stacked(self._action),
+            self._stacked(self.action),
             self._stacked(rewards)[..., 0],
             self._stacked(self.observe(next_kpis)),
         )
-        self.slot += 1
-        if self.slot > self.settings.exploration_slots:
-            self.update(self.settings.updates_per_slot)
 
     def update(self, times: int) -> None:
         """Learn from `times` batches of the replay."""
@@ -121,6 +145,29 @@ class OffPolicy(Controller):
     def take_model(self, source: Controller, cells: Sequence[int]) -> None:
         """The source's networks come with their optimisers and its point in the exploration."""
         source = self._relative(source)
+        self.learner.load_state_dict(self._model_of(source, cells))
+        for network in self.learner.networks:
+            network.frozen_layers = 0
+        self.slot = max(source.slot, self.exploration.opening, self.slot)
+
+    def take_features(self, source: Controller, cells: Sequence[int]) -> None:
+        """The upper layers are new, so exploration starts from the beginning."""
+        theirs, ours = self._model_of(self._relative(source), cells), self.learner.state_dict()
+        layers = self.settings.feature_layers
+        names = [f"{kind}_{layer}" for kind in ("weight", "bias") for layer in range(layers)]
+        for network in self.learner.networks:
+            if layers >= network.layers:
+                raise InputError(
+                    f"feature_layers: {layers} leaves none of the {network.name}'s "
+                    f"{network.layers} layers to learn"
+                )
+            lower = {name: theirs[network.name][name] for name in names}
+            ours[network.name] |= lower | {"frozen_layers": layers}
+            ours[network.name]["target"] |= lower
+        self.learner.load_state_dict(ours)
+
+    def _model_of(self, source: "OffPolicy", cells: Sequence[int]) -> State:
+        """The state of `source`'s learner, with a row for each of ours."""
         rows = cells if source.per_cell else [0] * len(cells)
         model = take_rows(source.learner.state_dict(), rows[: len(self.agents)])
         theirs = {path: np.shape(value)[1:] for path, value in leaves(model)}
@@ -131,21 +178,28 @@ class OffPolicy(Controller):
                     f"the networks differ: {path} has the shape {theirs.get(path)} in the source "
                     f"and {ours.get(path)} here; check the hidden layers' settings"
                 )
-        self.learner.load_state_dict(model)
-        self.slot = max(source.slot, self.slot)
+        return model
 
     def take_instances(self, source: Controller, cells: Sequence[int]) -> None:
         """Instances stand in for the opening slots of exploration."""
         source = self._relative(source)
-        fields = []
-        for field in source.replay.contents():
-            rows, _, *rest = field.shape  # [row, transition, ...]
-            by_slot = field.numpy().reshape(rows, -1, source._per_row, *rest)
-            by_cell = np.moveaxis(by_slot, 1, 0).reshape(-1, len(source.task.cells), *rest)
-            chosen = by_cell[:, list(cells)].reshape(-1, len(self.agents), self._per_row, *rest)
-            fields.append(np.moveaxis(chosen, 0, 1).reshape(len(self.agents), -1, *rest))
-        self.replay.add(*fields)
-        self.slot = max(self.settings.exploration_slots, self.slot)
+        self.replay.add(
+            *(self._rearranged(f.numpy(), source, cells) for f in source.replay.contents())
+        )
+        self.slot = max(self.exploration.opening, self.slot)
+
+    def _rearranged(self, field: Array, source: "OffPolicy", cells: Sequence[int]) -> Array:
+        """A `[row, transition, ...]` field of `source`'s replay, as ours would hold `cells`."""
+        rows, _, *rest = field.shape
+        by_slot = field.reshape(rows, -1, source._per_row, *rest)
+        by_cell = np.moveaxis(by_slot, 1, 0).reshape(-1, len(source.task.cells), *rest)
+        chosen = by_cell[:, list(cells)].reshape(-1, len(self.agents), self._per_row, *rest)
+        return np.moveaxis(chosen, 0, 1).reshape(len(self.agents), -1, *rest)
+
+    def has_learnt(self) -> Array:
+        """For each cell, whether its networks have ever been updated."""
+        steps = self.learner.networks[-1].state_dict()["steps"]  # [row, layer]
+        return np.broadcast_to(steps.any(axis=1), len(self.task.cells))
 
     def _relative(self, source: Controller) -> "OffPolicy":
         """`source`, if it observes and acts as this controller does."""
@@ -160,8 +214,9 @@ class OffPolicy(Controller):
     def _interface(self) -> dict[str, Any]:
         """What gives inputs and actions their meaning."""
         return {
-            "the number of slices": self.task.slices,
             "the kind of scenario": self.task.scenario.kind,
+            "the number of slices": self.task.slices,
+            "the number of cells that one action covers": self._cells_per_action,
             "observe_requirements": getattr(self.task.scenario, "observe_requirements", None),
             "messages": self.settings.messages,
         }

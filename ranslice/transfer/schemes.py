@@ -41,4 +41,6 @@ SCHEMES = {
         instances=True,
         offline=True,
     ),
+    "feature": Scheme(summary="The lowest layers, frozen, under new upper ones", features=True),
+    "none": Scheme(summary="Nothing: the cells that learn start from scratch"),
 }
