@@ -258,6 +258,29 @@ class Study(_Part):
         """The study's measure of that name, or else the plain key."""
         return self.measures.get(name) or Measure(of=name)
 
+    def with_only(self, names: Iterable[str]) -> "Study":
+        """The study with these entries, its baselines, and what they and the measures rest on."""
+        kept = {*names, *(name for name, entry in self.entries.items() if entry.baseline)}
+        for name in kept - self.entries.keys():
+            raise InputError(f"{self.name}: only: {unknown('entry', name, self.entries)}")
+        kept |= {
+            name
+            for measure in self.measures.values()
+            for name in self.entries.keys() & {measure.against, measure.target}
+        }
+        for name in (name for wave in reversed(self.waves()) for name in wave):
+            if name in kept and (source := self.source_of(name)):
+                kept.add(source)
+        changes = {
+            "name": f"{self.name}-part",
+            "entries": {name: entry for name, entry in self.entries.items() if name in kept},
+            "claims": [c for c in self.claims if all(term.entry in kept for term in c.terms)],
+            "similarity": self.similarity if self.similarity in kept else None,
+            "quick": self.quick.model_dump()
+            | {"settings": {n: s for n, s in self.quick.settings.items() if n in kept}},
+        }
+        return Study.check(dict(self) | changes, self.name)
+
     def seed_range(self) -> range:
         return range(self.first_seed, self.first_seed + self.seeds)
 

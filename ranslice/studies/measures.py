@@ -74,8 +74,15 @@ class _Seed:
 
     def _number(self, entry: str, key: str, phase: int | None) -> float:
         if key == "gap_closed":
-            names = {item.baseline: name for name, item in self._study.entries.items()}
-            ends = {end: self._number(names[end], "reward", phase) for end in ("traffic", "oracle")}
+            names = {
+                item.baseline: name
+                for name, item in self._study.entries.items()
+                if self._study.takes_part(name, self._scenario)
+            }
+            ends = {
+                end: self._number(names.get(end, ""), "reward", phase)
+                for end in ("traffic", "oracle")
+            }
             found: Any = gap_closed(self._number(entry, "reward", phase), **ends)
         else:
             record = self._record(entry)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -31,9 +32,12 @@ def evaluation_name(work: Play | Computation) -> str:
     return _name(work.baseline or "policy", content)
 
 
-def file_name(name: str) -> str:
-    """A name from a user's file as one harmless part of a path."""
-    return re.sub(r"\W+", "-", name).strip("-")[:60] or "unnamed"
+def file_names(names: Sequence[str]) -> list[str]:
+    """Names from a user's file as harmless parts of paths, numbered if any would be the same."""
+    plain = [re.sub(r"\W+", "-", name).strip("-")[:60] or "unnamed" for name in names]
+    if len({name.casefold() for name in plain}) == len(plain):
+        return plain
+    return [f"{number}-{name}" for number, name in enumerate(plain, 1)]
 
 
 def _name(what: str, content: dict[str, Any]) -> str:

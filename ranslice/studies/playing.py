@@ -17,12 +17,12 @@ from ranslice.envs.loading import build_world
 from ranslice.envs.scenario import SLOTS_PER_DAY
 from ranslice.envs.world import World
 from ranslice.errors import InputError
-from ranslice.jobs.saved import Saved
+from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.policies.baselines import BASELINES
 from ranslice.policies.policy import FromAgents, Policy
 from ranslice.studies.results import phase_starts
 from ranslice.trainers.loop import Rollout
-from ranslice.trainers.measures import Tally
+from ranslice.trainers.measures import Tally, controlled_cells
 from ranslice.trainers.threads import one_thread
 
 MAX_SAMPLES = 200_000
@@ -61,7 +61,7 @@ class Play:
         if self.baseline:
             return BASELINES[self.baseline](world, self.seed)
         if self.checkpoint:
-            return Saved.open(self.checkpoint).policy_for(world.scenario)
+            return TrainedPolicy(Saved.open(self.checkpoint), world.scenario)
         policy = imported(str(self.policy))(**(self.arguments or {}))
         return FromAgents(policy, requirements=getattr(self.scenario, "observe_requirements", True))
 
@@ -100,14 +100,13 @@ class _Watcher:
     def __init__(self, world: World, steps: int) -> None:
         self._world = world
         self._starts = phase_starts(world.scenario.model_dump(mode="json"), steps)
-        self._whole = Tally(world.slice_names)
-        self._phases = [Tally(world.slice_names) for _ in self._starts[1:]]
-        if self._phases:
-            self._phases.append(Tally(world.slice_names))
+        self._whole = Tally.of(world)
+        self._phases = [Tally.of(world) for _ in self._starts if len(self._starts) > 1]
+        self._cells = np.array(controlled_cells(world.scenario) or range(len(world.cell_names)))
         self._curve: list[float] = []
         self._samples: list[Floats] = []
         self._trace: list[Floats] = []
-        least = -(-steps * len(world.cell_names) * len(world.slice_names) // MAX_SAMPLES)
+        least = -(-steps * len(self._cells) * len(world.slice_names) // MAX_SAMPLES)
         # A stride that shares a factor with the day would never meet some of its hours.
         self._stride = next(stride for stride in count(least) if gcd(stride, SLOTS_PER_DAY) == 1)
 
@@ -116,6 +115,7 @@ class _Watcher:
         self._curve.append(self._whole.add(kpis, rewards))
         if self._phases:
             self._phases[bisect_right(self._starts, index) - 1].add(kpis, rewards)
+        kpis = Kpis(kpis.table.take(self._cells, axis=1), kpis.slot)
         if index % self._stride == 0:
             values = [kpis.throughput_satisfaction(), kpis.delay_ms, kpis.required_delay_ms]
             self._samples.append(np.array(values)[:, kpis.users > 0])
@@ -137,7 +137,7 @@ class _Watcher:
                 for name, values in samples.items()
             },
             "trace": {
-                "cell": self._world.cell_names[busiest],
+                "cell": self._world.cell_names[self._cells[busiest]],
                 "slices": self._world.slice_names,
                 "share": _rounded(share[:, busiest]),
                 "demand_mbps": _rounded(demand[:, busiest]),

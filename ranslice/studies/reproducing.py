@@ -1,23 +1,22 @@
 """`reproduce`: from studies' names to their folders of results."""
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ranslice.data.write import write_table
 from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
 from ranslice.jobs.job import checked_device
-from ranslice.studies import tables
 from ranslice.studies.definition import built_in_studies, load_study
-from ranslice.studies.names import file_name
+from ranslice.studies.names import file_names
 from ranslice.studies.planning import Plan
+from ranslice.studies.report import write_report, write_tables
 from ranslice.studies.results import MANIFEST, Results
 from ranslice.studies.running import Runner
 from ranslice.trainers.run_folder import RunFolder
 
+REPORT = "report.html"
 _SHARED_FOLDERS = ("runs", "evaluations")
 
 
@@ -27,17 +26,21 @@ def reproduce(
     out: Pathish = "results",
     seeds: int | None = None,
     first_seed: int | None = None,
+    only: Sequence[str] = (),
     quick: bool = False,
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     ray: str | None = None,
     device: str = "cpu",
+    report: bool = True,
     progress: bool = False,
-) -> Iterator[tuple[Path, Results]]:
-    """Check all the studies, then run each and yield its folder and its results.
+    on_done: Callable[[Path, Results], None] | None = None,
+) -> list[Path]:
+    """Check all the studies, then run each, and return the folders of their results.
 
     A study is a built-in name, `all` or a YAML file. `settings` changes every scenario by dotted
-    key. `jobs` runs go side by side, by default one for each core.
+    key. `jobs` runs go side by side, by default one for each core. `on_done` is called after
+    each study. A run that fails raises nothing, and is listed in its study's results.
     """
     if jobs is not None and jobs < 1:
         raise InputError("jobs: must be 1 or more")
@@ -49,7 +52,8 @@ def reproduce(
         usual = study.quick.seeds if quick else study.seeds
         first = study.first_seed if first_seed is None else first_seed
         study = load_study(source, seeds=usual if seeds is None else seeds, first_seed=first)
-        folder = out / (file_name(study.name) + "-quick" * quick)
+        study = study.with_only(only) if only else study
+        folder = out / (file_names([study.name])[0] + "-quick" * quick)
         if folder.name in _SHARED_FOLDERS or folder in plans:
             raise InputError(f"{source}: name: {folder} is taken; give the study another name")
         if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
@@ -64,25 +68,26 @@ def reproduce(
             folder.mkdir(parents=True, exist_ok=True)
             RunFolder(folder).write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
             results = Results(manifest, out)
-            _write_tables(results, folder)
+            write_tables(results, folder)
             _link_runs(results, folder / "tensorboard")
-            yield folder, results
-
-
-def _write_tables(results: Results, folder: Path) -> None:
-    shown, notes = tables.study_tables(results), tables.notes(results)
-    (folder / "tables.md").write_text(tables.markdown(shown, notes), encoding="utf-8")
-    (folder / "tables.tex").write_text(tables.latex(shown, notes), encoding="utf-8")
-    for name, frame in tables.value_frames(results).items():
-        write_table(frame, folder / f"{name}.csv", overwrite=True)
+            (folder / REPORT).unlink(missing_ok=True)
+            if report:
+                write_report([results], folder / REPORT)
+            if on_done:
+                on_done(folder, results)
+    return list(plans)
 
 
 def _link_runs(results: Results, folder: Path) -> None:
     """Give the study's runs their entries' names, for TensorBoard."""
-    if folder.exists():
-        shutil.rmtree(folder)
+    scenarios, entries = (
+        dict(zip(names, file_names(list(names)), strict=True))
+        for names in (results.study.scenarios, results.study.entries)
+    )
+    for old in folder.glob("*/*/seed-*"):
+        old.unlink()
     for (scenario, entry, seed), record in results.records.items():
         if record.run:
-            link = folder / file_name(scenario) / file_name(entry) / f"seed-{seed}"
+            link = folder / scenarios[scenario] / entries[entry] / f"seed-{seed}"
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(os.path.relpath(record.run, link.parent), target_is_directory=True)

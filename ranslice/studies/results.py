@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ranslice.arrays import Floats
-from ranslice.errors import InputError
 from ranslice.settings import Settings
 from ranslice.studies.definition import Study
 from ranslice.trainers.run_folder import RunFolder
@@ -51,6 +50,11 @@ class Record:
     @cached_property
     def evaluation(self) -> dict[str, Any]:
         return self._read(self.outcome.evaluation)
+
+    @property
+    def traced(self) -> bool:
+        """Whether the evaluation has the figures' data."""
+        return "trace" in self.evaluation
 
     @cached_property
     def replay(self) -> dict[str, Any]:
@@ -96,13 +100,15 @@ class Results:
     def open(cls, folder: Path) -> "Results":
         """Read a study's folder. This runs no code that the study names."""
         path = folder / MANIFEST
-        if not path.is_file():
-            raise InputError(f"{folder}: holds no {MANIFEST}, so it is not a study's folder")
         return cls(Manifest.check(read_json(path), str(path)), folder.resolve().parent)
 
     def of(self, scenario: str, entry: str) -> list[Record]:
         """An entry's records, in the order of the seeds."""
         return self._by_entry[scenario, entry]
+
+    def entries(self) -> list[tuple[str, str]]:
+        """Each scenario with each entry that takes part in it."""
+        return list(self._by_entry)
 
     def failures(self) -> list[Outcome]:
         return [record.outcome for record in self.records.values() if record.outcome.error]

@@ -18,7 +18,8 @@ from ranslice.studies.definition import Study
 from ranslice.studies.names import evaluation_name, run_name
 from ranslice.studies.planning import Key, Plan
 from ranslice.studies.playing import Computation, Play
-from ranslice.studies.results import Manifest, Outcome, read_json
+from ranslice.studies.results import Manifest, Outcome
+from ranslice.studies.single_runs import stored_job
 from ranslice.studies.workers import Call, Workers, attempt
 from ranslice.trainers.loop import Engine
 from ranslice.trainers.run_folder import RunFolder
@@ -75,7 +76,8 @@ class Runner:
             job = plan.job(key, self._source(plan.study, key, found))
             folder = RunFolder(self._out / "runs" / run_name(job))
             if not folder.summary.exists():
-                jobs[folder.path] = _as_begun(job, folder)
+                # An unfinished run goes on with the labels and paths that it began with.
+                jobs[folder.path] = stored_job(folder) if folder.settings.exists() else job
             folders[key] = folder.path
 
         for key in keys:
@@ -180,11 +182,3 @@ def _newest(run: Path) -> str:
     if not (checkpoints := RunFolder(run).checkpoints()):
         raise InputError(f"{run}: holds no checkpoint; remove the folder to train it again")
     return str(checkpoints[-1])
-
-
-def _as_begun(job: Job, folder: RunFolder) -> Job:
-    """The job with the labels and paths under which an unfinished run of it began."""
-    if not folder.settings.exists():
-        return job
-    stored = read_json(folder.settings)
-    return Job.check({key: stored.get(key) for key in Job.model_fields}, str(folder.settings))

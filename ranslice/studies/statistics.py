@@ -13,6 +13,7 @@ from ranslice.studies.results import Results
 
 CONFIDENCE = 0.95
 RESAMPLES = 9999
+_BATCH_VALUES = 10_000_000
 LEAST_SEEDS = 5
 """With fewer, even the range of the values misses the mean too often to give a verdict."""
 HOLDS, DOES_NOT_HOLD, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
@@ -41,6 +42,11 @@ def mean(values: Floats) -> Estimate:
     return _bootstrap(np.mean, values)
 
 
+def mean_band(curves: Floats) -> tuple[Floats, Floats]:
+    """The interval of the mean at each point of `[seed, point]` curves, to a figure's precision."""
+    return _interval(np.mean, (curves,), RESAMPLES // 10)
+
+
 def ratio_of_means(top: Floats, bottom: Floats) -> Estimate:
     """The ratio of two means, with each seed's pair resampled together."""
     if bottom.min() <= 0 <= bottom.max():  # some resample divides by zero, or nearly
@@ -49,20 +55,26 @@ def ratio_of_means(top: Floats, bottom: Floats) -> Estimate:
 
 
 def _bootstrap(statistic: Callable[..., Floats], *samples: Floats) -> Estimate:
-    value, seeds = float(statistic(*samples, axis=-1)), len(samples[0])
-    if seeds < 2:
+    value = float(statistic(*samples, axis=0))
+    if len(samples[0]) < 2:
         return Estimate(value)
-    interval = stats.bootstrap(
+    return Estimate(value, *map(float, _interval(statistic, samples, RESAMPLES)))
+
+
+def _interval(
+    statistic: Callable[..., Floats], samples: tuple[Floats, ...], resamples: int
+) -> tuple[Floats, Floats]:
+    return stats.bootstrap(
         samples,
         statistic,
-        n_resamples=RESAMPLES,
+        n_resamples=resamples,
+        batch=max(_BATCH_VALUES // samples[0].size, 1),
         vectorized=True,
         paired=True,
-        confidence_level=widened_confidence(seeds),
+        confidence_level=widened_confidence(len(samples[0])),
         method="percentile",
         rng=np.random.default_rng(0),
     ).confidence_interval
-    return Estimate(value, float(interval.low), float(interval.high))
 
 
 class Finding(NamedTuple):

@@ -1,10 +1,12 @@
 """A study's results as tables of text, and those as Markdown, LaTeX and CSV."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ranslice.studies.definition import Claim, Measure, Term
 from ranslice.studies.measures import Sample, sample
@@ -15,6 +17,8 @@ QUICK_NOTICE = "Quick run: it only checks that the study works. Its figures are 
 _LABELS = {
     "min_reward": "Worst cell's reward",
     "sla_met": "SLA met",
+    "worst_throughput_satisfaction": "Worst slice's throughput satisfaction",
+    "worst_delay_satisfaction": "Worst slice's delay satisfaction",
     "steps": "Slots learnt from",
     "cpu_seconds": "CPU seconds",
 }
@@ -33,6 +37,18 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
+class Cell(str):
+    """`main (detail)`, with the parts kept for a page that sets them apart."""
+
+    main: str
+    detail: str
+
+    def __new__(cls, main: str, detail: str = "") -> "Cell":
+        cell = super().__new__(cls, f"{main} ({detail})" if detail else main)
+        cell.main, cell.detail = main, detail
+        return cell
+
+
 class Table(NamedTuple):
     """Rows of plain text."""
 
@@ -47,30 +63,46 @@ def heading(name: str, measure: Measure) -> str:
     return measure.label or _LABELS.get(name, plain[:1].upper() + plain[1:])
 
 
-def notes(results: Results) -> list[str]:
-    """What a reader must know to read the tables."""
-    seeds = results.study.seed_range()
+def warnings(results: Results) -> list[str]:
+    """What a reader must know before trusting the tables."""
     found = [QUICK_NOTICE] if results.quick else []
-    if len(seeds) == 1:
-        found.append(f"One seed ({seeds[0]}), so there are no intervals.")
-    else:
-        narrow = f" Under {LEAST_SEEDS} seeds they are too narrow." * (len(seeds) < LEAST_SEEDS)
-        found.append(f"Means over seeds {seeds[0]} to {seeds[-1]}, with 95% intervals.{narrow}")
+    if failures := len(results.failures()):
+        found.append(f"{failures} failed. An entry with a failed seed has no mean and no curve.")
+    for name, measure in results.study.measures.items():
+        samples = (sample(results, *entry, measure) for entry in results.entries())
+        if not (results.quick or any(item.whole or item.failed for item in samples)):
+            found.append(
+                f"No entry has a value for the measure {name}; check its `of` and `phase`."
+            )
     return found
+
+
+def seeds_note(results: Results) -> str:
+    seeds = sorted({seed for _, _, seed in results.records})
+    if len(seeds) == 1:
+        return f"One seed ({seeds[0]}), so there are no intervals."
+    unbroken = seeds[-1] - seeds[0] == len(seeds) - 1
+    listed = f"{seeds[0]} to {seeds[-1]}" if unbroken else ", ".join(map(str, seeds))
+    narrow = f" Under {LEAST_SEEDS} seeds they are too narrow." * (len(seeds) < LEAST_SEEDS)
+    return f"Means over seeds {listed}, with 95% intervals.{narrow}"
 
 
 def study_tables(results: Results, *, intervals: bool = True) -> list[Table]:
     """The failures, if any, each scenario's measures, and the claims."""
-    failures = [[o.scenario, o.entry, str(o.seed), str(o.error)] for o in results.failures()]
     tables = [
-        Table("Failed runs", ["Scenario", "Entry", "Seed", "Error"], failures),
+        failures_table(results),
         *(scenario_table(results, name, intervals=intervals) for name in results.study.scenarios),
         claims_table(results),
     ]
     return [table for table in tables if table.rows]
 
 
-def scenario_table(results: Results, scenario: str, *, intervals: bool) -> Table:
+def failures_table(results: Results) -> Table:
+    rows = [[o.scenario, o.entry, str(o.seed), str(o.error)] for o in results.failures()]
+    return Table("Failed runs", ["Scenario", "Entry", "Seed", "Error"], rows)
+
+
+def scenario_table(results: Results, scenario: str, *, intervals: bool = True) -> Table:
     """Entries down and measures across. An entry with a failed seed shows no mean."""
     study, entries = results.study, results.study.shown(scenario)
     columns = {}
@@ -87,11 +119,11 @@ def claims_table(results: Results) -> Table:
     study = results.study
     rows = [
         [
-            found.claim.text + f" ({found.scenario})" * (len(study.scenarios_of(found.claim)) > 1),
+            Cell(found.claim.text, found.scenario * (len(study.scenarios_of(found.claim)) > 1)),
             _rule(results, found.claim),
             found.claim.paper,
             _estimate(found.estimate, _digits([found.estimate], None)),
-            found.verdict + f" ({found.note})" * bool(found.note),
+            Cell(found.verdict, found.note),
         ]
         for found in findings(results)
     ]
@@ -112,18 +144,20 @@ def _rule(results: Results, claim: Claim) -> str:
     return f"{heading(measure, results.study.measures[measure])}: {text}"
 
 
-def _digits(values: object, chosen: int | None) -> int:
-    largest = np.nan_to_num(np.abs(np.array(values))).max()
-    by_size = 0 if largest >= 100 else 1 if largest >= 10 else 3 if largest >= 0.01 else 4
-    return by_size if chosen is None else chosen
+def _digits(values: Sequence[ArrayLike], chosen: int | None) -> int:
+    if chosen is not None:
+        return chosen
+    sizes = np.abs(np.concatenate(values))
+    usual = np.median(sizes[sizes > 0]) if (sizes > 0).any() else 1
+    return 0 if usual >= 50 else 1 if usual >= 10 else 3 if usual >= 0.01 else 4
 
 
 def _cell(found: Sample, digits: int, *, interval: bool) -> str:
     seeds = len(found.values)
     if found.failed:
-        return f"failed ({found.failed} of {seeds})"
+        return Cell("failed", f"{found.failed} of {seeds}")
     if found.unreached:
-        return f"≥ {found.values.mean():,.0f} ({found.unreached} of {seeds} never)"
+        return Cell(f"≥ {found.values.mean():,.0f}", f"{found.unreached} of {seeds} never")
     shown = mean(found.values) if found.whole and interval else Estimate(found.values.mean())
     return _estimate(shown, digits)
 
@@ -132,7 +166,7 @@ def _estimate(estimate: Estimate, digits: int) -> str:
     if np.isnan(estimate.value):
         return ""
     value, low, high = (f"{number:z,.{digits}f}" for number in estimate)
-    return f"{value} ({low} to {high})" if estimate.low < estimate.high else value
+    return Cell(value, f"{low} to {high}" * (estimate.low < estimate.high))
 
 
 def value_frames(results: Results) -> dict[str, pd.DataFrame]:

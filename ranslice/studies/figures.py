@@ -1,0 +1,264 @@
+"""A study's figures. Lines differ in dashes as well as in colour, and names are never markup."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ranslice.arrays import Floats
+from ranslice.envs.picture import SLICE_COLOURS
+from ranslice.envs.scenario import SLOTS_PER_DAY
+from ranslice.studies.measures import moving_mean, sample
+from ranslice.studies.playing import QUANTILES
+from ranslice.studies.results import Record, Results
+from ranslice.studies.statistics import mean, mean_band
+from ranslice.studies.tables import heading
+
+WIDTH = 9.0
+MAX_LINES = 5
+"""Entries in one panel. More get further panels."""
+MAX_POINTS = 300
+MAX_TRACED_SLICES = 8
+_DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
+_GREYS = ("#000000", "#666666", "#999999")
+
+
+class Drawing(NamedTuple):
+    """A figure, a word for its file's name, and its caption."""
+
+    name: str
+    caption: str
+    figure: Figure
+
+
+def style() -> AbstractContextManager[None]:
+    """The settings under which figures are drawn and saved."""
+    return matplotlib.rc_context(
+        {
+            "text.parse_math": False,
+            "text.usetex": False,
+            "font.size": 9.5,
+            "axes.titlesize": 10,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "axes.formatter.useoffset": False,
+            "grid.color": "#e6e6e6",
+            "legend.frameon": False,
+            "legend.handlelength": 3,
+            "lines.linewidth": 1.5,
+        }
+    )
+
+
+class Comparison:
+    """The figures that compare a study's entries on one scenario."""
+
+    def __init__(self, results: Results, scenario: str) -> None:
+        self._results, self._scenario = results, scenario
+        self._entries = results.study.entries
+        self._records: dict[str, list[Record]] = {
+            name: results.of(scenario, name)
+            for name in results.study.shown(scenario)
+            if not any(record.outcome.error for record in results.of(scenario, name))
+        }
+        played = [name for name in self._records if not self._entries[name].computed]
+        self._learnt = _groups([name for name in played if self._entries[name].learns])
+        self._frozen = _groups([name for name in played if not self._entries[name].learns])
+        self._styles = {
+            name: {"color": SLICE_COLOURS[index], "linestyle": _DASHES[index]}
+            for group in (*self._learnt, *self._frozen)
+            for index, name in enumerate(group)
+        }
+
+    def drawings(self) -> Iterator[Drawing]:
+        for draw in (self.ranking, self.learning, self.distributions, self.shares):
+            with style():
+                drawing = draw()
+            if drawing:
+                yield drawing
+
+    def ranking(self) -> Drawing | None:
+        """The first measure that applies, best first. Failed entries keep their row."""
+        results, study = self._results, self._results.study
+        for name, measure in study.measures.items():
+            samples = {
+                entry: sample(results, self._scenario, entry, measure)
+                for entry in study.shown(self._scenario)
+            }
+            if not measure.hidden and any(item.whole for item in samples.values()):
+                label = heading(name, measure)
+                break
+        else:
+            return None
+        estimates = {entry: mean(item.values) for entry, item in samples.items() if item.whole}
+        failed = [entry for entry, item in samples.items() if item.failed]
+        rows = [*failed, *sorted(estimates, key=lambda entry: estimates[entry].value)]
+        figure = Figure(figsize=(WIDTH, 1.2 + 0.25 * len(rows)), layout="constrained")
+        axes = figure.subplots()
+        handles = {}
+        for row, entry in enumerate(rows):
+            text = "failed"
+            if entry in estimates:
+                value, low, high = estimates[entry]
+                kind, colour, marker = (
+                    ("Baseline", _GREYS[1], "s")
+                    if self._entries[entry].baseline
+                    else ("Method", SLICE_COLOURS[0], "o")
+                )
+                axes.plot([low, high], [row, row], color=colour)
+                (handles[kind],) = axes.plot(value, row, marker, color=colour, markersize=5.5)
+                text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"
+                text = "≥ " * bool(samples[entry].unreached) + text
+            axes.text(1.01, row, text, transform=axes.get_yaxis_transform(), va="center")
+        axes.set_yticks(range(len(rows)), map(_short, rows))
+        axes.set(xlabel=f"{label} on {_short(self._scenario)}", ylim=(-0.7, len(rows) - 0.3))
+        if len(handles) > 1:
+            axes.legend(handles.values(), handles, loc="upper left", handlelength=1)
+        return Drawing("ranking", f"{label}: means over seeds, with 95% intervals.", figure)
+
+    def learning(self) -> Drawing | None:
+        """Each learner's curve, over those of up to three frozen entries."""
+        if not self._learnt:
+            return None
+        curves = {
+            name: np.array([record.curve for record in self._records[name]])
+            for name in self._styles
+        }
+        references = [name for group in self._frozen for name in group if curves[name].size]
+        figure, panels = _panels(len(self._learnt), 1, height=2.9)
+        for (axes,), group in zip(panels, self._learnt, strict=True):
+            shortest, longest = (f(curves[name].shape[1] for name in group) for f in (min, max))
+            day = SLOTS_PER_DAY * max(longest // (100 * SLOTS_PER_DAY), 1)
+            window = max(min(day, shortest // 4), 1)
+            handles = {}
+            for name in group:
+                slots, means = _smoothed(curves[name], window)
+                (handles[name],) = axes.plot(slots, means.mean(axis=0), **self._styles[name])
+                if len(means) > 1:
+                    colour = self._styles[name]["color"]
+                    axes.fill_between(slots, *mean_band(means), color=colour, alpha=0.16, lw=0)
+            for name, grey, dashes in zip(references, _GREYS, _DASHES, strict=False):
+                if curves[name].shape[1] >= window:
+                    slots, means = _smoothed(curves[name][:, :longest], window)
+                    line = {"color": grey, "linestyle": dashes, "linewidth": 0.8}
+                    (handles[name],) = axes.plot(slots, means.mean(axis=0), **line)
+            for start in self._records[group[0]][0].phase_starts[1:]:
+                axes.axvline(start, color=_GREYS[1], linestyle=":", linewidth=1)
+            axes.set(xlabel="Slots of learning", ylabel=f"Reward (mean of {window:,} slots)")
+            axes.set_xlim(0, longest)
+            _legend(axes, handles)
+        caption = (
+            "Reward while learning, exploration included. Bands are 95% intervals over seeds. Thin "
+            "grey lines are frozen policies on the learners' users, and dotted uprights are events."
+        )
+        return Drawing("learning", caption, figure)
+
+    def distributions(self) -> Drawing | None:
+        """CDFs over the cell-slice-slots that had users, with the seeds pooled."""
+        pooled = {name: self._pooled(name) for name in self._styles}
+        groups = [[name for name in g if pooled[name]] for g in (*self._learnt, *self._frozen)]
+        if not (groups := list(filter(None, groups))):
+            return None
+        figure, panels = _panels(len(groups), 2, height=2.4, sharex="col", sharey="col")
+        for (left, right), group in zip(panels, groups, strict=True):
+            handles = {}
+            for name in group:
+                for axes, values in zip((left, right), pooled[name], strict=True):
+                    (handles[name],) = axes.plot(values, QUANTILES, **self._styles[name])
+            left.set(xlabel="Satisfaction (share of the requirement met)", ylabel="CDF (log scale)")
+            left.set(yscale="log", ylim=(QUANTILES[1], 1.1))
+            left.yaxis.set_major_formatter("{x:g}")
+            right.set(xlabel="Mean packet delay (ms)", ylabel="CDF", xscale="log")
+            right.xaxis.set_major_formatter("{x:g}")
+            right.xaxis.set_minor_formatter(_minor_label if _narrow(right) else "")
+            for axes in (left, right):
+                axes.tick_params(labelbottom=True, which="both")
+            _legend(right, handles)
+        caption = (
+            "Satisfaction and delay of the frozen policies, over all slices, cells and slots with "
+            "users. Satisfaction is that of the rate or the delay, whichever is less, up to 1."
+        )
+        return Drawing("distributions", caption, figure)
+
+    def _pooled(self, name: str) -> list[Floats]:
+        found = [r.evaluation["quantiles"] for r in self._records[name] if r.traced]
+        values = [np.ravel([item[key] for item in found]) for key in ("satisfaction", "delay_ms")]
+        return [np.quantile(item, QUANTILES) for item in values if item.size]
+
+    def shares(self) -> Drawing | None:
+        """The best two policies' budgets in the busiest cell, over each slice's part of demand."""
+        firsts = {name: self._records[name][0] for name in self._styles}
+        ranked = sorted(
+            (name for name, record in firsts.items() if record.traced),
+            key=lambda n: (bool(self._entries[n].baseline), -firsts[n].evaluation["reward"]),
+        )
+        if not ranked:
+            return None
+        best = firsts[ranked[0]]
+        chosen = [name for name in ranked if firsts[name].outcome.seed == best.outcome.seed][:2]
+        trace = best.evaluation["trace"]
+        demand = np.array(trace["demand_mbps"])
+        demand /= np.maximum(demand.sum(axis=1, keepdims=True), 1e-12)
+        slots, slices = np.arange(1, len(demand) + 1), trace["slices"][:MAX_TRACED_SLICES]
+        figure, panels = _panels(len(slices), 1, height=1.35, sharex="all")
+        for index, ((axes,), name) in enumerate(zip(panels, slices, strict=True)):
+            area = axes.fill_between(slots, demand[:, index], color="#cccccc", linewidth=0)
+            handles: dict[str, Artist] = {"The slice's part of the demand": area}
+            for entry, colour, dashes in zip(chosen, SLICE_COLOURS, _DASHES, strict=False):
+                share = np.array(firsts[entry].evaluation["trace"]["share"])[:, index]
+                (handles[entry],) = axes.plot(slots, share, color=colour, ls=dashes, lw=1.2)
+            axes.set(ylabel="Share of cell", ylim=(0, None))
+            axes.set_title(_short(name), loc="left")
+            axes.margins(x=0)
+        axes.set_xlabel("Slot")
+        axes.locator_params("x", integer=True)
+        figure.legend(handles.values(), map(_short, handles), loc="outside upper right", ncols=3)
+        caption = (
+            f"Shares against traffic in the busiest cell, {trace['cell']}, on seed "
+            f"{best.outcome.seed}."
+        )
+        return Drawing("shares", caption, figure)
+
+
+def _groups(names: Sequence[str]) -> list[list[str]]:
+    """`names` in order, in as few even groups as fit a panel each."""
+    count = -(-len(names) // MAX_LINES)
+    ends = [-(-len(names) * number // count) for number in range(1, count + 1)]
+    return [list(names[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _panels(rows: int, columns: int, *, height: float, **sharing: Any) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(WIDTH, 0.3 + height * rows), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def _smoothed(curves: Floats, window: int) -> tuple[Floats, Floats]:
+    """Some slots, and each seed's mean reward over the `window` that ends at each."""
+    means = moving_mean(curves, window)
+    kept = np.unique(np.linspace(0, means.shape[1] - 1, MAX_POINTS).astype(int))
+    return kept + window, means[:, kept]
+
+
+def _legend(axes: Axes, handles: Mapping[str, Artist]) -> None:
+    axes.legend(handles.values(), map(_short, handles), loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _narrow(axes: Axes) -> bool:
+    low, high = axes.get_xlim()
+    return high < 100 * low
+
+
+def _minor_label(value: float, position: int) -> str:
+    return f"{value:g}" if f"{value:e}"[0] in "25" else ""
+
+
+def _short(name: str) -> str:
+    name = "".join(character if character.isprintable() else " " for character in name)
+    return name if len(name) <= 36 else f"{name[:35]}…"

@@ -1,0 +1,40 @@
+"""The figures of a scenario itself: its map, and how far apart its cells are."""
+
+from collections.abc import Iterator
+
+from ranslice.envs.loading import build_world, load_scenario
+from ranslice.envs.network import Network
+from ranslice.envs.picture import draw_network
+from ranslice.jobs.comparing import similarity
+from ranslice.policies.baselines import demand_shares
+from ranslice.studies.figures import Drawing
+from ranslice.studies.results import Results
+from ranslice.transfer.heat_map import heat_map
+
+SHOWN_SLOT = 48
+MAX_COMPARED_CELLS = 100
+
+
+def scenario_drawings(results: Results, scenario: str) -> Iterator[Drawing]:
+    """Nothing for a single packet-level cell, or where no policy was played."""
+    study = results.study
+    if all(study.entries[name].computed for name in study.shown(scenario)):
+        return
+    world = build_world(load_scenario(results.scenarios[scenario]))
+    if not isinstance(world, Network):
+        return
+    kpis = world.reset(study.first_seed)
+    for _ in range(min(SHOWN_SLOT, world.scenario.horizon)):
+        kpis = world.step(demand_shares(world, kpis))
+    caption = "SINR, each cell's load and the active users, under the traffic baseline."
+    yield Drawing("network", caption, draw_network(world, kpis))
+
+    if not (study.similarity and study.takes_part(study.similarity, scenario)):
+        return
+    first = results.of(scenario, study.similarity)[0]
+    if first.run and not first.outcome.error and 1 < len(world.cell_names) <= MAX_COMPARED_CELLS:
+        caption = (
+            f"Distances between the cells that {study.similarity} learnt in, on seed "
+            f"{first.outcome.seed} (thesis Eq. 7.7)."
+        )
+        yield Drawing("similarity", caption, heat_map(similarity(first.run)))

@@ -1,0 +1,143 @@
+"""Run folders as if they were a study, so that one report serves both."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ranslice.envs.loading import load_scenario
+from ranslice.errors import InputError
+from ranslice.jobs.job import Job
+from ranslice.jobs.saved import Saved
+from ranslice.studies.definition import Study
+from ranslice.studies.playing import Play
+from ranslice.studies.results import Manifest, Outcome, Results, read_json
+from ranslice.trainers.run_folder import RunFolder
+
+REFERENCES = ("traffic", "need")
+"""The baselines that are drawn beside the runs."""
+MAX_CELL_SLOTS = 150_000
+"""The most that is simulated again for one line of a figure."""
+_MEASURES = (
+    "reward",
+    "min_reward",
+    "sla_met",
+    "worst_throughput_satisfaction",
+    "worst_delay_satisfaction",
+    "online_reward",
+    "loss_while_learning",
+    "steps",
+)
+
+
+class _Run:
+    def __init__(self, path: Path) -> None:
+        folder = RunFolder(path)
+        if not folder.settings.is_file():
+            raise InputError(f"{path}: is neither a run's folder nor a study's")
+        self.path, self.job = path.resolve(), stored_job(folder)
+        self.summary = read_json(folder.summary) if folder.summary.exists() else {}
+        if self.summary and "baseline_measures" not in self.summary:
+            raise InputError(f"{path}: was not trained in a simulator, so there is nothing to draw")
+        content = self.job.model_dump(mode="json", exclude={"seed", "scenario"})
+        if self.job.transfer:  # each seed has a source of its own
+            source = Path(self.job.transfer.checkpoint)
+            content["transfer"] |= {"checkpoint": source.name, "sources": None}
+        self.recipe = json.dumps(content)
+
+
+def stored_job(folder: RunFolder) -> Job:
+    """The job that a run folder was begun with."""
+    stored = read_json(folder.settings)
+    return Job.check({k: stored[k] for k in Job.model_fields if k in stored}, str(folder.settings))
+
+
+def results_of_runs(paths: Sequence[Path]) -> list[Results]:
+    """Runs that differ only in their seed are one entry. Entries share a table if they met the
+    same users: the same scenario, seeds and length of evaluation."""
+    entries: dict[tuple[str, str], list[dict[int, _Run]]] = {}
+    for run in map(_Run, dict.fromkeys(path.resolve() for path in paths)):
+        alike = entries.setdefault((json.dumps(run.job.scenario), run.recipe), [{}])
+        if run.job.seed in alike[-1]:
+            alike.append({})
+        alike[-1][run.job.seed] = run
+    tables: dict[Any, list[list[_Run]]] = {}
+    for (scenario, _), alike in entries.items():
+        for runs in alike:
+            lengths = {run.summary["evaluation_steps"] for run in runs.values() if run.summary}
+            if len(lengths) > 1:
+                first = next(iter(runs.values())).path
+                raise InputError(f"{first}: its other seeds were scored on other numbers of slots")
+            key = (scenario, frozenset(runs), frozenset(lengths))
+            tables.setdefault(key, []).append([runs[seed] for seed in sorted(runs)])
+    return [_results(entries) for entries in tables.values()]
+
+
+def _results(entries: list[list[_Run]]) -> Results:
+    scenario = entries[0][0].job.scenario
+    label, named = str(scenario["name"]), _named(entries)
+    finished = {run.job.seed: run for runs in entries for run in runs if run.summary}
+    baselines = [
+        name
+        for name in next((run.summary["baseline_measures"] for run in finished.values()), ())
+        if all(name in run.summary["baseline_measures"] for run in finished.values())
+    ]
+    study = Study.check(
+        {
+            "name": ", ".join(named),
+            "scenarios": {label: scenario},
+            "entries": {name: {"method": runs[0].job.method} for name, runs in named.items()}
+            | {name: {"baseline": name} for name in baselines},
+            "seeds": len(entries[0]),
+            "similarity": next((name for name, runs in named.items() if runs[0].summary), None),
+            "measures": list(_MEASURES),
+        }
+    )
+    outcomes = [
+        Outcome(
+            scenario=label,
+            entry=name,
+            seed=run.job.seed,
+            run=str(run.path),
+            error=None if run.summary else f"{run.path.name} has not finished",
+        )
+        for name, runs in named.items()
+        for run in runs
+    ]
+    outcomes += [Outcome(scenario=label, entry=n, seed=s) for n in baselines for s in finished]
+    manifest = Manifest(study=study, quick=False, scenarios={label: scenario}, outcomes=outcomes)
+    results = Results(manifest, Path())
+    for (_, name, seed), record in results.records.items():
+        if record.outcome.error:
+            continue
+        summary = finished[seed].summary
+        if record.run:
+            checkpoint = str(Saved.open(record.run).path)
+            record.evaluation = _replayed(scenario, summary, checkpoint=checkpoint) | record.summary
+        else:
+            drawn = _replayed(scenario, summary, baseline=name) if name in REFERENCES else {}
+            record.evaluation = drawn | summary["baseline_measures"][name]
+    return results
+
+
+def _named(entries: list[list[_Run]]) -> dict[str, list[_Run]]:
+    """Entries by their method, and by their first folder where that is not enough."""
+    jobs = [runs[0].job for runs in entries]
+    plain = [job.method + (f" ({job.transfer.scheme})" if job.transfer else "") for job in jobs]
+    for names in (
+        plain,
+        [f"{n}: {runs[0].path.name}" for n, runs in zip(plain, entries, strict=True)],
+    ):
+        if len(set(names)) == len(entries):
+            return dict(zip(names, entries, strict=True))
+    return {str(runs[0].path): runs for runs in entries}
+
+
+def _replayed(
+    scenario: Mapping[str, Any], summary: Mapping[str, Any], **who: Any
+) -> dict[str, Any]:
+    """The figures' data, from the users on whom the run was scored."""
+    checked = load_scenario(scenario)
+    steps = min(summary["evaluation_steps"], max(MAX_CELL_SLOTS // len(checked.cell_names), 1))
+    played = Play(scenario=checked, steps=steps, seed=summary["seed"], **who).perform()
+    return {key: played[key] for key in ("quantiles", "trace")}

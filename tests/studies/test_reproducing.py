@@ -1,0 +1,164 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
+
+import ranslice
+from ranslice.cli.main import main
+from ranslice.envs.network import Network
+from ranslice.errors import InputError
+from ranslice.studies import running
+from ranslice.studies.reproducing import reproduce
+from ranslice.studies.results import Results
+from ranslice.trainers.loop import Engine
+
+GENERAL = {"method": "generalist", "steps": 100}
+EXAMPLE = Path(__file__).parents[2] / "examples" / "leaderboard"
+
+
+def values_of(folder):
+    return (
+        pd.read_csv(folder / "values.csv")
+        .set_index(["entry", "measure", "seed"])["value"]
+        .sort_index()
+    )
+
+
+def run(path, **options):
+    return reproduce([path], **{"out": path.parent / "out", "jobs": 1, "report": False} | options)[
+        0
+    ]
+
+
+def test_a_study_s_numbers_are_those_of_evaluate(finished_study, small, odd_name):
+    values, results = values_of(finished_study), Results.open(finished_study)
+    special = results.records["small", "special", 1].run
+    direct = ranslice.evaluate(special, small, steps=30, seed=1, oracle=True)
+    assert values["special", "reward", 1] == pytest.approx(direct["reward"], abs=1e-12)
+    assert values["special", "gap_closed", 1] == pytest.approx(direct["gap_closed"], abs=1e-9)
+    assert values[f"'{odd_name}", "reward", 1] == pytest.approx(direct["baselines"]["equal"])
+    online = json.loads((special / "summary.json").read_text())["online_reward"]
+    assert values["special", "online_reward", 1] == pytest.approx(online, abs=1e-6)
+    assert values["square", "error"].tolist() == [3, 4]
+
+
+def test_a_transfer_starts_from_its_source_s_run_of_the_same_seed(finished_study):
+    results = Results.open(finished_study)
+    for source, target in zip(
+        *(results.of("small", n) for n in ("general", "special")), strict=True
+    ):
+        settings = json.loads((target.run / "settings.json").read_text())
+        assert Path(settings["transfer"]["checkpoint"]).is_relative_to(source.run)
+        assert settings["seed"] == source.outcome.seed
+
+
+def test_a_frozen_entry_with_steps_meets_the_learners_users(write_study, tmp_path, monkeypatch):
+    reward, seen = Network.reward, []
+
+    def noted(self, kpis):
+        seen.append(kpis.users.tolist())
+        return reward(self, kpis)
+
+    monkeypatch.setattr(Network, "reward", noted)
+    entries = {"a": GENERAL | {"steps": 70}, "b": {"baseline": "equal", "steps": 70}}
+    run(write_study(tmp_path, entries=entries))
+    assert seen[:70] == seen[-70:]  # the training came first, and the replay last
+    assert seen[:30] != seen[-100:-70]
+
+
+def test_another_study_reuses_runs_and_evaluations(
+    finished_study, write_study, small, tmp_path, monkeypatch
+):
+    shutil.copytree(finished_study.parent, tmp_path / "out", symlinks=True)
+    monkeypatch.setattr(running, "run_job", None)
+    monkeypatch.setattr(running.Play, "perform", None)
+    entries = {
+        "same": GENERAL,
+        "after": {"transfer": "same", "scheme": "model", "steps": 50},
+        "oracle": {"baseline": "oracle"},
+        "longer": GENERAL | {"steps": 101},
+        "next": {"transfer": "longer"},
+    }
+    renamed = {"renamed": small | {"name": "other", "description": "other"}}
+    folder = run(write_study(tmp_path, "second", entries=entries, scenarios=renamed))
+    failures = {item.entry: item.error for item in Results.open(folder).failures()}
+    assert list(failures) == ["longer", "next"]
+    assert failures["next"] == "its source, longer, failed"
+    assert (
+        values_of(folder)["after", "reward", 0] == values_of(finished_study)["special", "reward", 0]
+    )
+
+
+def test_an_interrupted_study_resumes_and_tensorboard_repeats_no_step(
+    write_study, tmp_path, monkeypatch
+):
+    learn, slots = Engine.learn, []
+
+    def interrupted(self, rollout, hosted, count, observer):
+        slots.append(count)
+        if sum(slots) == 1050:
+            raise KeyboardInterrupt
+        learn(self, rollout, hosted, count, observer)
+
+    monkeypatch.setattr(Engine, "learn", interrupted)
+    path = write_study(tmp_path, entries={"a/b": GENERAL | {"steps": 1050}, "c": GENERAL})
+    with pytest.raises(KeyboardInterrupt):
+        run(path)
+    folder = run(path)
+    assert sum(slots) == 1050 + 50 + 100  # the first run went on from its checkpoint at 1,000
+
+    events = EventMultiplexer().AddRunsFromDirectory(str(folder / "tensorboard")).Reload()
+    assert sorted(events.Runs()) == ["small/a-b/seed-0", "small/c/seed-0"]
+    steps = [event.step for event in events.Scalars("small/a-b/seed-0", "reward/mean")]
+    assert steps == sorted({*range(48, 1050, 48), 1000, 1050})
+    assert events.Images("small/c/seed-0", "network")
+    assert events.PluginRunToTagToContent("hparams").keys() == events.Runs().keys()
+
+
+def test_workers_give_the_same_numbers(finished_study, write_study, tmp_path):
+    folder = run(write_study(tmp_path, entries={"general": GENERAL}), jobs=2)
+    key = ("general", "reward", 0)
+    assert values_of(folder)[key] == values_of(finished_study)[key]
+
+
+def test_a_changed_class_is_played_again(write_study, tmp_path):
+    path = write_study(tmp_path, entries={"mine": {"policy": "policies.py:Even"}})
+    before = values_of(run(path))["mine", "reward", 0]
+    code = tmp_path / "policies.py"
+    code.write_text(code.read_text().replace('info["active"].sum()', "40"))
+    assert values_of(run(path))["mine", "reward", 0] < before - 0.1
+
+
+def test_a_folder_of_the_user_s_is_left_alone(write_study, tmp_path):
+    (tmp_path / "out" / "study").mkdir(parents=True)
+    (tmp_path / "out" / "study" / "tables.md").write_text("mine")
+    with pytest.raises(InputError, match="is not a study's folder"):
+        run(write_study(tmp_path, entries={"a": GENERAL}))
+
+
+def test_the_command_warns_of_quick_figures_and_exits_with_1_on_a_failure(
+    write_study, tmp_path, capsys
+):
+    entries = {"a": {"method": "generalist"}, "b": {"policy": "policies.py:FailsOnSomeUsers"}}
+    path = write_study(tmp_path, entries=entries, quick={"steps": 33}, measures=["steps"])
+    arguments = ["--quick", "--jobs", "1", "--no-report", "--out", str(tmp_path)]
+    assert main(["reproduce", str(path), *arguments]) == 1
+    assert "not for citing" in capsys.readouterr().out
+    assert values_of(tmp_path / "study-quick")["a", "steps", 0] == 33
+
+
+def test_the_example_joins_the_leaderboard(tmp_path):
+    assert sum(len(path.read_text().splitlines()) for path in EXAMPLE.glob("*.*")) < 30
+    (folder,) = reproduce(
+        [EXAMPLE / "with-mine.yaml"],
+        out=tmp_path,
+        only=["Smoothed need"],
+        quick=True,
+        jobs=1,
+        report=False,
+    )
+    rewards = values_of(folder).xs(("reward", 0), level=("measure", "seed"))
+    assert rewards["traffic"] < rewards["Smoothed need"] < rewards["oracle"]

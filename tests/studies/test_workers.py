@@ -1,0 +1,18 @@
+import os
+from functools import partial
+
+from ranslice.studies.workers import Workers
+
+
+def test_a_call_that_raises_or_kills_its_process_costs_only_itself(tmp_path):
+    calls = {
+        "dies": partial(os._exit, 1),
+        "raises": partial(int, "x"),
+        **{name: partial(os.mkdir, tmp_path / name) for name in "abc"},
+    }
+    with Workers(2) as workers:
+        errors = dict(workers.run(calls))
+    assert errors.pop("dies").startswith("its process died")
+    assert errors.pop("raises").startswith("ValueError: invalid literal")
+    assert errors == dict.fromkeys("abc")
+    assert sorted(os.listdir(tmp_path)) == ["a", "b", "c"]  # noqa: PTH208
