@@ -14,6 +14,7 @@ from ranslice.envs.layout import Masts, site_spacing
 from ranslice.envs.radio import Propagation, gains_at, noise_dbm
 from ranslice.envs.scenario import Radio
 from ranslice.errors import InputError
+from ranslice.memory import require_memory
 
 TILE = 8
 """Pixels along a tile. Only the tiles that a group's disc touches are computed and stored."""
@@ -98,6 +99,7 @@ def _received(
     middles_m = corners_m + TILE * pixels_m[:, None] / 2
     _, near = KDTree(masts.position_m[:, :2]).query(middles_m, k=nearest)
     ranks = min(radio.interferers + 1, np.diff(masts.first)[near].sum(axis=1).min())
+    require_memory(len(near) * TILE**2 * 12 * ranks, "the map", "raise radio.pixel_m")
     cells = np.empty((len(near) * TILE**2, ranks), np.int32)
     power = np.empty((len(cells), ranks + 1), np.float32)
     propagation = Propagation.of(radio, map_seed)

@@ -11,6 +11,7 @@ from ranslice.envs.coverage import Coverage, pixel_at
 from ranslice.envs.layout import Masts, site_spacing
 from ranslice.envs.scenario import Scenario
 from ranslice.errors import InputError
+from ranslice.memory import require_memory
 from ranslice.streams import Stream, fold, uniform_at
 
 MAX_USERS = 2_000_000
@@ -40,6 +41,7 @@ class Links(NamedTuple):
 
     @classmethod
     def empty(cls, snapshots: int, runs: int, users: int, ranks: int) -> "Links":
+        require_memory(snapshots * users * 8 * (ranks + 1), "the users", "lower snapshots")
         return cls(
             np.zeros((snapshots, runs + 1), np.uint32),
             np.zeros((snapshots, users, ranks), np.uint32),

@@ -17,6 +17,7 @@ from ranslice.jobs.job import Job
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.jobs.transferring import learning_controller, report_transfer, start_controller
+from ranslice.memory import require_memory
 from ranslice.settings import Settings
 from ranslice.trainers.checkpoint import replacing
 from ranslice.trainers.controller import Controller
@@ -117,7 +118,14 @@ class _Run:
     def _start(self, stage: int, previous: Path | None) -> Controller:
         """A stage's controller: new, or started from a checkpoint file by a scheme."""
         device = self.options.device
-        return start_controller(self.job, stage, previous, engine=self.engine, device=device)
+        controller = start_controller(self.job, stage, previous, engine=self.engine, device=device)
+        logged = self.options.kpi_log * self.job.steps * self.rollout.kpis.table.nbytes
+        require_memory(
+            2 * (controller.memory_bytes() + logged),  # a checkpoint is a second copy
+            "the run",
+            "lower --steps or replay_slots" + ", or drop --kpi-log" * self.options.kpi_log,
+        )
+        return controller
 
     def _learn(self, number: int, controller: Controller, recorder: Recorder) -> Path:
         """Finish a stage, and return its last checkpoint."""

@@ -68,6 +68,10 @@ class Controller(ABC):
         """Recent losses and the like, by TensorBoard tag. Called between slots, now and then."""
         return {}
 
+    def memory_bytes(self) -> int:
+        """About how much it will have stored by the end of its task, if that can be large."""
+        return 0
+
     def take_policy(self, source: "Controller") -> None:
         """Decide as `source` does, a controller of the same class and settings on another task."""
         known = len(source.task.cells)

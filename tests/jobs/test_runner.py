@@ -208,3 +208,9 @@ def test_a_transfer_that_cannot_start_leaves_no_folder(finished, tmp_path):
     with pytest.raises(InputError, match=r"weight_0|bias_0"):
         transfer(finished, out=tmp_path / "new", settings={"actor_hidden": [8, 8]})
     assert not (tmp_path / "new").exists()
+
+
+def test_a_run_that_cannot_fit_is_refused_before_it_starts(train, tmp_path):
+    with pytest.raises(InputError, match=r"the run would need [\d,.]+ GB .* drop --kpi-log"):
+        train(tmp_path / "run", steps=99_000_000, kpi_log=True, settings={"layout.sites": 40})
+    assert not (tmp_path / "run").exists()
