@@ -1,191 +1,25 @@
-"""What a study file may say, and reading one."""
+"""A study, and reading one from a file."""
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import ConfigDict, Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ranslice.envs.loading import Pathish, built_in_scenarios
-from ranslice.envs.scenario import SLOTS_PER_DAY
+from ranslice.envs.scenario import Named
 from ranslice.errors import InputError
-from ranslice.settings import Settings, unknown
+from ranslice.settings import unknown
+from ranslice.studies.parts import MAX_SEEDS, Claim, Entry, Measure, Quick, Slots
 from ranslice.yaml_files import read_yaml
 
-MAX_SEEDS = 1000
 MAX_OUTCOMES = 100_000
 """Scenarios times entries times seeds."""
-CURVE_MEASURES = (
-    "online_reward",
-    "loss_while_learning",
-    "worst_day",
-    "slots_to_target",
-    "slots_at_target",
-)
-"""The measures that come from the reward of each slot of learning."""
-_KINDS = ("method", "transfer", "baseline", "run", "policy", "computed")
 _BUILT_IN = Path(__file__).with_name("builtin")
 
-Slots = Annotated[int, Field(ge=1, le=10_000_000)]
 
-
-class _Part(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-
-class Entry(_Part):
-    """One row of the comparison: something that is trained, or a frozen policy."""
-
-    method: str | None = None
-    """A method to train. With `transfer`, the method that receives the knowledge."""
-    transfer: str | None = None
-    """The entry whose run of the same seed it starts from, or a saved run."""
-    baseline: str | None = None
-    """A baseline."""
-    run: str | None = None
-    """A frozen policy: another entry's, a run folder, a checkpoint or `pretrained`."""
-    policy: str | None = Field(None, pattern=r"^.+:\w+$")
-    """A class with `act(observations, infos)`, as `file.py:Class` or `module:Class`."""
-    computed: str | None = Field(None, pattern=r"^.+:\w+$")
-    """A function, named likewise, that takes `seed` and returns rows of measures by name."""
-    row: str | None = None
-    """The row to take; the entry's name if left out."""
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    """Keywords for the class or the function."""
-    scheme: str | None = None
-    """The transfer's scheme; the method's own if left out."""
-    options: dict[str, Any] = Field(default_factory=dict)
-    """Further keywords of `ranslice.transfer`, such as `source`."""
-    steps: Slots | None = None
-    """Slots to learn from. A frozen policy plays as many of the learners' slots, for a curve."""
-    settings: dict[str, Any] = Field(default_factory=dict)
-    """Dotted changes to the method, or to the scenario for training alone."""
-    trained_on: str | dict[str, Any] | None = None
-    """A scenario to learn on, if not the one that it is scored on."""
-    seed: int | None = Field(None, ge=0)
-    """Train once with this seed, and use that run for all the study's seeds."""
-    scenarios: tuple[str, ...] | None = None
-    """The study's scenarios that it takes part in; all if left out."""
-    hidden: bool = False
-    """Left out of tables and figures, as a source or a reference for others."""
-
-    @property
-    def learns(self) -> bool:
-        return bool(self.method or self.transfer)
-
-    @model_validator(mode="after")
-    def _check_kind(self) -> Self:
-        given = {kind for kind in _KINDS if getattr(self, kind)}
-        if len(given) != 1 and given != {"method", "transfer"}:
-            raise ValueError(f"give one of {', '.join(_KINDS)}")
-        for fields, allowed, owner in (
-            (("scheme", "options"), self.transfer, "a transfer"),
-            (("settings", "trained_on", "seed"), self.learns, "a method or a transfer"),
-            (("arguments",), self.policy or self.computed, "a policy or a computed entry"),
-            (("row",), self.computed, "a computed entry"),
-        ):
-            for field in fields:
-                if getattr(self, field) not in (None, {}) and not allowed:
-                    raise ValueError(f"only {owner} takes `{field}`")
-        return self
-
-
-class Measure(_Part):
-    """One number for each scenario, entry and seed."""
-
-    of: str
-    """A curve measure, `gap_closed`, or a dotted key of an evaluation or of `summary.json`.
-    The measure's own name if left out."""
-    label: str | None = None
-    """The column's heading."""
-    phase: PositiveInt | None = None
-    """Only this stretch between the scenario's events, counted from 1."""
-    slots: tuple[int, int | None] | None = None
-    """Only this part of the curve or its phase, as a Python slice: `[0, 96]`, `[-672, null]`."""
-    against: str | None = None
-    """An entry to subtract: slot by slot for a curve measure."""
-    target: float | str | None = None
-    """The level to reach: a number, an entry, or `self`."""
-    target_measure: str = "reward"
-    """The measure of that entry that gives the level."""
-    fraction: float = 1
-    """Multiplies the level."""
-    window: PositiveInt = SLOTS_PER_DAY
-    """The slots that a mean covers."""
-    stay: bool = True
-    """Whether the mean must stay at the level, or only reach it."""
-    with_source: bool = False
-    """Add the slots that a transfer's source learnt from to `slots_to_target`."""
-    digits: int | None = Field(None, ge=0, le=12)
-    """Decimals shown; by the values' size if left out."""
-    hidden: bool = False
-    """Left out of tables, as a part of claims or of other measures."""
-
-    @model_validator(mode="after")
-    def _check_use(self) -> Self:
-        if (self.target is not None) != (self.of in ("slots_to_target", "slots_at_target")):
-            raise ValueError("slots_to_target and slots_at_target, and only they, need a `target`")
-        if self.slots and self.of not in CURVE_MEASURES:
-            raise ValueError(f"`slots` needs one of {', '.join(CURVE_MEASURES)}")
-        return self
-
-
-class Term(_Part):
-    """An entry's values over the seeds. Its name alone will do."""
-
-    entry: str
-    measure: str | None = None
-    """The claim's if left out."""
-    scenario: str | None = None
-    """The claim's if left out."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return value if isinstance(value, Mapping) else {"entry": value}
-
-
-class Claim(_Part):
-    """That a mean, a paired difference or a ratio of means lies above or below a bound."""
-
-    text: str
-    paper: str = ""
-    """The published figure, as it is to be printed."""
-    measure: str = "reward"
-    scenario: str | None = None
-    """Without one, it is tested on each scenario in which its entries take part."""
-    of: Term
-    minus: Term | None = None
-    over: Term | None = None
-    above: float | None = None
-    below: float | None = None
-
-    @property
-    def terms(self) -> list[Term]:
-        return [term for term in (self.of, self.minus, self.over) if term]
-
-    @model_validator(mode="after")
-    def _check_rule(self) -> Self:
-        if self.minus and self.over:
-            raise ValueError("give `minus` or `over`, not both")
-        if self.above is None and self.below is None:
-            raise ValueError("give `above`, `below` or both")
-        return self
-
-
-class Quick(_Part):
-    """What `--quick` changes."""
-
-    seeds: int = Field(1, ge=1, le=MAX_SEEDS)
-    steps: Slots = 192
-    """The most slots that an entry learns from."""
-    evaluation_steps: Slots = 24
-    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Further settings, or arguments, by entry."""
-
-
-class Study(_Part):
+class Study(Named):
     """Scenarios, entries and seeds, with what to measure and to test."""
 
     name: str = Field(min_length=1)
@@ -230,7 +64,11 @@ class Study(_Part):
         _known("entry", [self.similarity], self.entries, "similarity")
         _known("entry", self.quick.settings, self.entries, "quick.settings")
         for name, entry in self.entries.items():
-            _known("scenario", entry.scenarios or (), self.scenarios, f"entries.{name}")
+            labels = [
+                *(entry.scenarios or ()),
+                *(entry.steps if isinstance(entry.steps, dict) else ()),
+            ]
+            _known("scenario", labels, self.scenarios, f"entries.{name}")
             if (source := self.source_of(name)) and not self.entries[source].learns:
                 raise ValueError(f"entries.{name}: {source!r} is not trained, so it has no run")
         self.waves()

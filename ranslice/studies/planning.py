@@ -82,7 +82,7 @@ class Plan:
         else:
             plan = partial(plan_job, scenario)
         seed = seed if entry.seed is None else entry.seed
-        job = plan(method=entry.method, steps=entry.steps, seed=seed, changes=settings)
+        job = plan(method=entry.method, steps=entry.steps_on(label), seed=seed, changes=settings)
         return job.model_copy(update={"steps": self._capped(job.steps)})
 
     def evaluations(self, key: Key, checkpoint: str | None) -> Mapping[str, Play | Computation]:
@@ -106,8 +106,8 @@ class Plan:
         if not entry.hidden or name in self._referred_to:
             steps = study.quick.evaluation_steps if self.quick else study.evaluation_steps
             plays["evaluation"] = play(steps=steps or scenario.horizon, seed=seed)
-        if entry.steps and not entry.learns:
-            plays["replay"] = play(steps=self._capped(entry.steps), seed=training_seed(seed))
+        if (slots := entry.steps_on(label)) and not entry.learns:
+            plays["replay"] = play(steps=self._capped(slots), seed=training_seed(seed))
         return plays
 
     @cached_property

@@ -29,6 +29,7 @@ MAX_SAMPLES = 200_000
 """Cell-slice-slots behind a CDF. Beyond that, slots are sampled evenly."""
 TRACED_SLOTS = 2 * SLOTS_PER_DAY
 QUANTILES = np.linspace(0, 1, 201)
+_OWN_CODE = "ranslice."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class Play:
     @property
     def reusable(self) -> bool:
         """Whether its result may be kept. A user's code can change without our knowing."""
-        return self.policy is None
+        return self.policy is None or self.policy.startswith(_OWN_CODE)
 
     def perform(self) -> dict[str, Any]:
         """The measures, whole and by phase, the reward of each slot, and the figures' data."""
@@ -76,7 +77,7 @@ class Computation:
 
     @property
     def reusable(self) -> bool:
-        return self.function.startswith("ranslice.")
+        return self.function.startswith(_OWN_CODE)
 
     def perform(self) -> dict[str, Any]:
         began = process_time()

@@ -39,7 +39,7 @@ def reproduce(
     """Check all the studies, then run each, and return the folders of their results.
 
     A study is a built-in name, `all` or a YAML file. `settings` changes every scenario by dotted
-    key. `jobs` runs go side by side, by default one for each core. `on_done` is called after
+    key, and the other keywords are the options of `ranslice reproduce`. `on_done` is called after
     each study. A run that fails raises nothing, and is listed in its study's results.
     """
     if jobs is not None and jobs < 1:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from ranslice.arrays import Floats
-from ranslice.studies.definition import Claim
 from ranslice.studies.measures import Sample, sample
+from ranslice.studies.parts import Claim
 from ranslice.studies.results import Results
 
 CONFIDENCE = 0.95

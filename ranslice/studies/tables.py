@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ranslice.studies.definition import Claim, Measure, Term
 from ranslice.studies.measures import Sample, sample
+from ranslice.studies.parts import Claim, Measure, Term
 from ranslice.studies.results import Results
 from ranslice.studies.statistics import LEAST_SEEDS, Estimate, findings, mean
 

@@ -14,6 +14,8 @@ from ranslice.errors import RansliceError
 
 Key = TypeVar("Key")
 Call = Callable[[], object]
+USUAL_MOST = 8
+"""Workers by default. A container may show far more cores than it has memory for."""
 
 
 class Workers:
@@ -24,7 +26,7 @@ class Workers:
     """
 
     def __init__(self, count: int | None) -> None:
-        self._count = count or os.cpu_count() or 1
+        self._count = count or min(os.cpu_count() or 1, USUAL_MOST)
         self._idle: list[ProcessPoolExecutor] = []
         self._context = multiprocessing.get_context("spawn")
         self._lifeline, self._held = self._context.Pipe(duplex=False)

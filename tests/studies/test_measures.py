@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ranslice.studies.definition import Measure
 from ranslice.studies.measures import sample
+from ranslice.studies.parts import Measure
 
 RISING = [0.25, 0.25, 1.0, 1.0, 0.5, 0.5, 1.0, 1.0]
 EVENT = {"horizon": 80, "events": [{"slot": 50}]}  # the fifth of eight slots

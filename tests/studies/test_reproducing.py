@@ -160,5 +160,6 @@ def test_the_example_joins_the_leaderboard(tmp_path):
         jobs=1,
         report=False,
     )
-    rewards = values_of(folder).xs(("reward", 0), level=("measure", "seed"))
+    means = pd.read_csv(folder / "means.csv").query("scenario == 'urban-12' & measure == 'reward'")
+    rewards = means.set_index("entry")["value"]
     assert rewards["traffic"] < rewards["Smoothed need"] < rewards["oracle"]

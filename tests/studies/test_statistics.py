@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ranslice.studies.definition import Claim
 from ranslice.studies.measures import Sample
+from ranslice.studies.parts import Claim
 from ranslice.studies.statistics import findings, judge, mean, mean_band, ratio_of_means
 
 USERS = np.array([0.1, 0.5, 0.9, 0.3, 0.7])

@@ -31,7 +31,7 @@ def reproduce(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of every scenario."),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(help="Runs at a time; else one for each core.")
+        int | None, typer.Option(help="Runs at a time; else one a core, up to 8.")
     ] = None,
     ray: options.Ray = None,
     device: options.Device = "cpu",

@@ -1,34 +1,39 @@
 description: Every multi-cell method and baseline on the same users
-scenarios: [urban-12]
+scenarios: [urban-12, shifting-12]
 evaluation_steps: 672
 entries:
-  sliceset: {method: sliceset}
-  tl-dirp: {method: tl-dirp}
-  generalist: {method: generalist}
-  dirp: {method: dirp}
-  independent: {method: independent}
-  central: {method: central}
-  central-penalty: {method: central-penalty}
-  idla: {method: idla}
-  idla-vib: {method: idla-vib}
-  dqn: {method: dqn}
-  double-dqn: {method: double-dqn}
-  dueling-dqn: {method: dueling-dqn}
-  ac: {method: ac}
-  a2c: {method: a2c}
-  ppo: {method: ppo}
+  # On urban-12 each method takes its own number of slots. On shifting-12 all meet the same events.
+  sliceset: {method: sliceset, steps: &same {shifting-12: 4000}}
+  tl-dirp: {method: tl-dirp, steps: *same}
+  generalist: {method: generalist, steps: *same}
+  dirp: {method: dirp, steps: *same}
+  independent: {method: independent, steps: *same}
+  central: {method: central, steps: *same}
+  central-penalty: {method: central-penalty, steps: *same}
+  idla: {method: idla, steps: *same}
+  idla-vib: {method: idla-vib, steps: *same}
+  dqn: {method: dqn, steps: *same}
+  double-dqn: {method: double-dqn, steps: *same}
+  dueling-dqn: {method: dueling-dqn, steps: *same}
+  ac: {method: ac, steps: *same}
+  a2c: {method: a2c, steps: *same}
+  ppo: {method: ppo, steps: *same}
   oracle: {baseline: oracle}
-  need: {baseline: need, steps: 12000}
-  traffic: {baseline: traffic, steps: 12000}
+  need: {baseline: need, steps: &longest {urban-12: 12000, shifting-12: 4000}}
+  traffic: {baseline: traffic, steps: *longest}
   users: {baseline: users}
   packets: {baseline: packets}
   equal: {baseline: equal}
-  random: {baseline: random}
   sweep: {baseline: sweep}
+  random: {baseline: random}
 measures:
   reward:
   gap_closed: {digits: 2}
   sla_met:
   steps:
-  online_reward: {against: traffic, label: Reward while learning less traffic's}
+  online_reward: {against: traffic, label: "Reward while learning, less traffic's"}
   cpu_seconds: {digits: 0}
+quick:
+  settings:
+    idla: &short {max_updates: 1000}
+    idla-vib: *short
