@@ -69,7 +69,7 @@ def plan_transfer(
         seed=seed,
         changes={key: before.scenario[key] for key in kept} | dict(changes),
         inherited=_inherited(before, chosen),
-        transfer=transfer.model_dump(exclude_defaults=True),
+        transfer=transfer,
     )
     if SCHEMES[scheme].instances and before.scenario.get("reward") != job.scenario.get("reward"):
         _log.warning("the source's instances hold another reward; the scheme `model` leaves them")
@@ -217,6 +217,6 @@ def report_transfer(
     names = training.cell_names
     return {
         "scheme": job.transfer.scheme,
-        "cells": cells and [names[cell] for cell in cells],
+        "cells": [names[cell] for cell in cells] if cells else None,
         "sources": job.transfer.sources,
     } | transfer_report(own, traffic=traffic, scratch=scratch)

@@ -9,6 +9,7 @@ _CENTRAL = {
     "actor_hidden": (384, 192, 64),
     "critic_hidden": (324, 144, 64),
     "exploration_slots": 500,
+    "logit_penalty": 3e-4,  # about a tenth of DIRP's, as it sums over about ten cells
 }
 
 METHODS = (

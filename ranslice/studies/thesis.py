@@ -27,6 +27,8 @@ def sources_in_class(*, seed: int, scenario: str, measure: str) -> dict[str, dic
     kpis = Network(checked).reset(seed)
     requirements = np.hstack([kpis.required_mbps, kpis.required_delay_ms]).tolist()
     classes = dict(zip(checked.cell_names, requirements, strict=True))
-    found = cell_similarity(checked, settings=SimilaritySettings.check({"measure": measure}), seed=seed)
+    found = cell_similarity(
+        checked, settings=SimilaritySettings.check({"measure": measure}), seed=seed
+    )
     alike = sum(classes[cell] == classes[source] for cell, (source, _) in found.nearest().items())
     return {measure: {"sources_in_class": alike}}

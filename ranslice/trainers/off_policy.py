@@ -139,6 +139,9 @@ class OffPolicy(Controller):
         for _ in range(times):
             self.losses = self.learner.update(self.replay.sample(self.settings.batch_size))
 
+    def memory_bytes(self) -> int:
+        return self.replay.bytes_for(self.task.steps * self._per_row)
+
     def train_offline(self) -> None:
         self.update(self.settings.offline_updates)
 

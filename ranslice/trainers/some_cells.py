@@ -58,6 +58,9 @@ class SomeCells(Controller):
     def metrics(self) -> Mapping[str, float]:
         return self.part.metrics()
 
+    def memory_bytes(self) -> int:
+        return self.whole.memory_bytes() + self.part.memory_bytes()
+
     def take_model(self, source: Controller, cells: Sequence[int]) -> None:
         self.part.take_model(source, np.take(cells, self._cells).tolist())
 

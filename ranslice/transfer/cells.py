@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ranslice.arrays import Floats
+from ranslice.arrays import Array, Floats
 from ranslice.envs.network import Network
 from ranslice.envs.observation import observe, observed_fields
 from ranslice.envs.scenario import SLOTS_PER_DAY, Scenario
@@ -51,7 +51,7 @@ class Similarity:
         }
 
 
-def default_samples(scenario: Scenario, *, slots: int, seed: int) -> Floats:
+def default_samples(scenario: Scenario, *, slots: int, seed: int) -> Array:
     """`[cell, slot, value]`: the state of section 7.4.1, then the reward, on a run's own users.
 
     An empty slice has no throughput per user, so the slice's mean in that cell stands in for it.

@@ -76,6 +76,6 @@ def choose_sources(
         return dict.fromkeys(ours, theirs[source.cell_indices([choice])[0]])
     masks = trained & ~np.isin(theirs, ours), trained, np.ones(len(theirs))
     candidates = np.flatnonzero(next(mask for mask in masks if mask.any()))
-    table = cell_similarity(source, target, seed=seed).distances[np.ix_(candidates, cells)]
+    table = cell_similarity(source, target, seed=seed).distances[candidates][:, list(cells)]
     rows = candidates[_BY_DISTANCE[choice](table, axis=0)]
     return {name: theirs[row] for name, row in zip(ours, rows, strict=True)}

@@ -60,10 +60,14 @@ def similarity(
         print(json.dumps(content, indent=2))
         return
     if len(found.targets) <= _WIDEST_TABLE:
+        largest = found.distances.max()
         print_table(
-            "Distance from each source (row) to each target (column, by position)",
-            ["Source", *map(str, range(len(found.targets)))],
-            zip(found.sources, *found.distances.T.round().astype(int).tolist(), strict=True),
+            "Distance from source (row) to target (column), by position, in % of the largest",
+            ["", *map(str, range(len(found.targets)))],
+            (
+                [row, *map(round, 100 * values / largest)]
+                for row, values in enumerate(found.distances)
+            ),
         )
     print_table(
         "Each cell's nearest source",

@@ -1,6 +1,7 @@
 """`ranslice transfer`."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +16,20 @@ def transfer(
     scenario: options.OtherScenario = None,
     scheme: Annotated[str | None, typer.Option(help="One from `ranslice list`.")] = None,
     method: Annotated[str | None, typer.Option(help="The method that takes over.")] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            metavar="auto|farthest|CELL",
+            help="The run's cell that new or changed cells start from; auto is the most similar.",
+        ),
+    ] = None,
+    cells: Annotated[
+        list[str] | None,
+        typer.Option("--cell", metavar="CELL", help="Learn only here; others keep their policies."),
+    ] = None,
+    against_scratch: Annotated[
+        bool, typer.Option("--against-scratch", help="Also learn from scratch, and compare.")
+    ] = False,
     steps: options.Steps = None,
     seed: options.Seed = 0,
     out: options.Out = None,
@@ -36,4 +51,32 @@ def transfer(
     from ranslice import api
     from ranslice.cli.tables import print_run
 
-    print_run(api.transfer(**arguments, progress=True))
+    summary = api.transfer(**arguments, progress=True)
+    print_run(summary)
+    _print_report(summary["transfer"])
+
+
+def _print_report(report: Mapping[str, Any]) -> None:
+    from ranslice.cli.tables import print_table
+
+    print()
+    if report["sources"]:
+        print_table("Sources", ["Cell", "Starts from"], report["sources"].items())
+    rows = {report["scheme"]: report, "from scratch": report.get("scratch")}
+    print_table(
+        f"The transfer, in {', '.join(report['cells'] or ['all cells'])}",
+        ["Start", "Head start*", "Slots to target*", "Loss while learning", "Reward"],
+        (
+            [
+                name,
+                row["head_start"],
+                row["slots_to_target"] or "never",
+                round(row["loss_while_learning"]),
+                row["reward"],
+            ]
+            for name, row in rows.items()
+            if row
+        ),
+    )
+    print("* the first day's lead over the traffic baseline; slots until it leads for good")
+    print(report["verdict"])
