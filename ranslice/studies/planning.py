@@ -25,7 +25,7 @@ class Plan:
     """A study whose names, settings and files have been checked, before anything runs."""
 
     def __init__(self, study: Study, *, quick: bool, changes: Mapping[str, Any]) -> None:
-        self.study, self.quick = study, quick
+        self.study, self.quick, self.changes = study, quick, changes
         self.scenarios = {}
         for label, source in study.scenarios.items():
             with self._naming(f"scenarios.{label}"):

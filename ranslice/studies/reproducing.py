@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ranslice.cluster.stores import is_uri
 from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
 from ranslice.jobs.job import checked_device
@@ -29,6 +30,8 @@ def reproduce(
     only: Sequence[str] = (),
     quick: bool = False,
     settings: Mapping[str, Any] | None = None,
+    sites: Pathish | None = None,
+    traffic: Pathish | None = None,
     jobs: int | None = None,
     ray: str | None = None,
     device: str = "cpu",
@@ -44,10 +47,12 @@ def reproduce(
     """
     if jobs is not None and jobs < 1:
         raise InputError("jobs: must be 1 or more")
-    out, plans = Path(out), {}
-    for source in (
-        s for name in studies for s in (built_in_studies() if name == "all" else [name])
-    ):
+    if is_uri(os.fspath(out)):
+        raise InputError(f"out: a study needs a folder on this machine, not {out}")
+    out, device, plans = Path(out), checked_device(device), {}
+    tables = {key: path for key, path in {"sites": sites, "traffic": traffic}.items() if path}
+    sources = [s for name in studies for s in (built_in_studies() if name == "all" else [name])]
+    for source in sources:
         study = load_study(source)
         usual = study.quick.seeds if quick else study.seeds
         first = study.first_seed if first_seed is None else first_seed
@@ -58,14 +63,13 @@ def reproduce(
             raise InputError(f"{source}: name: {folder} is taken; give the study another name")
         if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
             raise InputError(f"{folder} exists and is not a study's folder; choose another --out")
-        plans[folder] = Plan(study, quick=quick, changes=settings or {})
+        plans[folder] = Plan(study, quick=quick, changes={**(settings or {}), **tables})
 
-    with Runner(
-        out, jobs=jobs, ray=ray, device=checked_device(device), progress=progress
-    ) as runner:
+    out.mkdir(parents=True, exist_ok=True)
+    with Runner(out, jobs=jobs, ray=ray, device=device, progress=progress) as runner:
         for folder, plan in plans.items():
             manifest = runner.complete(plan)
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(exist_ok=True)
             RunFolder(folder).write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
             results = Results(manifest, out)
             write_tables(results, folder)

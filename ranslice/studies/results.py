@@ -37,6 +37,8 @@ class Manifest(Settings):
     quick: bool
     scenarios: dict[str, dict[str, Any]]
     """Each scenario with every setting written out."""
+    changes: tuple[str, ...] = ()
+    """How the command changed the study's scenarios, as `KEY=VALUE`."""
     outcomes: tuple[Outcome, ...]
 
 
@@ -86,6 +88,7 @@ class Results:
 
     def __init__(self, manifest: Manifest, root: Path) -> None:
         self.study, self.quick, self.scenarios = manifest.study, manifest.quick, manifest.scenarios
+        self.changes = manifest.changes
         self.records = {
             (item.scenario, item.entry, item.seed): Record(
                 item, root, self.scenarios[item.scenario]

@@ -62,6 +62,7 @@ class Runner:
             study=study,
             quick=plan.quick,
             scenarios={label: s.model_dump(mode="json") for label, s in plan.scenarios.items()},
+            changes=tuple(f"{key}={value}" for key, value in plan.changes.items()),
             outcomes=tuple(
                 Outcome(scenario=label, entry=name, seed=seed, **files)
                 for (label, name, seed), files in found.items()

@@ -66,6 +66,8 @@ def heading(name: str, measure: Measure) -> str:
 def warnings(results: Results) -> list[str]:
     """What a reader must know before trusting the tables."""
     found = [QUICK_NOTICE] if results.quick else []
+    if results.changes:
+        found.append(f"The study's scenarios were changed: {', '.join(results.changes)}.")
     if failures := len(results.failures()):
         found.append(f"{failures} failed. An entry with a failed seed has no mean and no curve.")
     for name, measure in results.study.measures.items():

@@ -132,6 +132,14 @@ def test_a_changed_class_is_played_again(write_study, tmp_path):
     assert values_of(run(path))["mine", "reward", 0] < before - 0.1
 
 
+def test_a_changed_scenario_is_played_anew_and_the_tables_say_so(write_study, tmp_path):
+    path = write_study(tmp_path, entries={"need": {"baseline": "need"}})
+    before = values_of(run(path))["need", "reward", 0]
+    folder = run(path, settings={"radio.bandwidth_mhz": 2})
+    assert values_of(folder)["need", "reward", 0] < before - 0.1
+    assert "changed: radio.bandwidth\\_mhz=2" in (folder / "tables.md").read_text()
+
+
 def test_a_folder_of_the_user_s_is_left_alone(write_study, tmp_path):
     (tmp_path / "out" / "study").mkdir(parents=True)
     (tmp_path / "out" / "study" / "tables.md").write_text("mine")

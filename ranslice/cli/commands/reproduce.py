@@ -16,7 +16,7 @@ def reproduce(
     studies: Annotated[
         list[str], typer.Argument(metavar="STUDY...", help="Built-in names, YAML files or `all`.")
     ],
-    out: Annotated[Path, typer.Option(help="Studies share the runs in it.")] = Path("results"),
+    out: Annotated[str, typer.Option(help="A folder. Studies share the runs in it.")] = "results",
     seeds: Annotated[int | None, typer.Option(help="How many seeds; else the study's.")] = None,
     first_seed: Annotated[int | None, typer.Option(help="The first of them.")] = None,
     only: Annotated[
@@ -30,6 +30,8 @@ def reproduce(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of every scenario."),
     ] = None,
+    sites: options.Sites = None,
+    traffic: options.Traffic = None,
     jobs: Annotated[
         int | None, typer.Option(help="Runs at a time; else one a core, up to 8.")
     ] = None,
