@@ -11,6 +11,7 @@ from ranslice.settings import unknown
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.loop import Engine, Observer, Rollout
 from ranslice.trainers.ray_start import ray_session
+from ranslice.trainers.some_cells import SomeCells
 
 ENGINES = ("local", "rllib")
 _log = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ class WorkerEngine(Engine):
     def host(self, controller: Controller) -> Iterator[Controller]:
         from ranslice.cluster.workers import CellWorkers
 
+        if self.workers and isinstance(controller, SomeCells):
+            _log.warning("only some cells learn, so they do it in the driver")
         if self.workers and controller.per_cell:
             with closing(CellWorkers(controller, self.workers)) as hosted:
                 yield hosted
@@ -74,8 +77,9 @@ class RLlibEngine(WorkerEngine):
     def host(self, controller: Controller) -> Iterator[Controller]:
         from ranslice.trainers.rllib import DIRPConfig
 
+        model = controller.whole if isinstance(controller, SomeCells) else controller
         with ExitStack() as stack:
-            self.algorithm = DIRPConfig.like(controller).build_algo()
+            self.algorithm = DIRPConfig.like(model).build_algo()
             stack.callback(self.algorithm.stop)
             self.algorithm.controller = stack.enter_context(super().host(controller))
             yield self.algorithm.controller

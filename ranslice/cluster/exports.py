@@ -8,6 +8,7 @@ from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
 from ranslice.jobs.job import Job
 from ranslice.trainers.checkpoint import save_checkpoint
+from ranslice.trainers.dirp import DIRP, Generalist
 
 
 def export_checkpoint(algorithm: Any, path: Pathish) -> Path:
@@ -18,8 +19,11 @@ def export_checkpoint(algorithm: Any, path: Pathish) -> Path:
     if os.path.lexists(path):
         raise InputError(f"{path} exists already")
     controller = algorithm.controller
+    method = {DIRP: "dirp", Generalist: "generalist"}.get(type(controller))
+    if not method:
+        raise InputError(f"a {type(controller).__name__} is exported by `ranslice train` only")
     job = Job(
-        method="dirp" if controller.per_cell else "generalist",
+        method=method,
         steps=controller.task.steps,
         seed=controller.task.seed,
         settings=controller.settings.model_dump(mode="json"),

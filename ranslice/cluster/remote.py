@@ -29,6 +29,7 @@ def placement(index: int, total: int, device: str) -> dict[str, Any]:
         raise InputError(f"ray: no node of the cluster offers a {resource}")
     return {
         "num_cpus": 0,
+        "memory": 2**20,  # Ray puts an actor that asks for nothing on a random node
         "num_gpus": 1 / math.ceil(total / len(seats)) if device == "cuda" else 0,
         "scheduling_strategy": NodeAffinitySchedulingStrategy(
             seats[index % len(seats)][1], soft=True

@@ -31,6 +31,7 @@ _PRIVATE: dict[str, str | None] = {
     "RAY_ADDRESS": None,
     "RAY_REDIS_ADDRESS": None,
 }
+_IMPATIENT = {"RAY_gcs_rpc_server_connect_timeout_s": "1", "RAY_py_gcs_connect_timeout_s": "5"}
 _TOKEN_HELP = (
     "run `ray get-auth-token` on the head node, and put the result in RAY_AUTH_TOKEN or "
     "~/.ray/auth_token; for a cluster without tokens set RAY_AUTH_MODE=disabled"
@@ -100,7 +101,7 @@ def private_environment() -> Iterator[dict[str, str | None]]:
         ray_constants.ENABLE_RAY_CLUSTER = False
         ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
         auto_init_hook.enable_auto_connect = False
-        _reread_token()
+        _reread_settings()
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         yield {"HOME": home, "PYTHONUSERBASE": site.getuserbase()}
 
@@ -133,7 +134,7 @@ def _joined(address: str) -> Iterator[None]:
     from ray._raylet import AuthenticationTokenLoader, GcsClient
 
     # `ray.init` would try each of these steps for a minute or more.
-    _reread_token()
+    _reread_settings()
     if address == "auto":
         try:
             address = services.canonicalize_bootstrap_address(address)
@@ -145,11 +146,15 @@ def _joined(address: str) -> Iterator[None]:
     ):
         raise InputError(f"ray: there is no token for {address}; {_TOKEN_HELP}")
     try:
-        head = GcsClient(address=address)
+        with environment(_IMPATIENT):
+            _reread_settings()
+            head = GcsClient(address=address)
     except ray.exceptions.AuthenticationError:
         raise InputError(f"ray: {address} refused the token; {_TOKEN_HELP}") from None
     except ray.exceptions.RayError:
         raise InputError(f"ray: {address} is not a Ray head, whose usual port is 6379") from None
+    finally:
+        _reread_settings()
     try:
         services.get_node_to_connect_for_driver(head, timeout_seconds=_CONNECT_SECONDS)
     except RuntimeError:
@@ -178,8 +183,8 @@ def _knock(address: str) -> None:
         raise InputError(f"ray: cannot reach {address}: {error}") from None
 
 
-def _reread_token() -> None:
-    """Ray caches the mode and the token for a process's life, and each session has its own."""
+def _reread_settings() -> None:
+    """Ray caches its variables and the token for a process's life; each session has its own."""
     from ray._raylet import AuthenticationTokenLoader, Config
 
     Config.initialize("")

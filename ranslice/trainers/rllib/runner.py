@@ -1,6 +1,7 @@
 """The RLlib `EnvRunner`: our one rollout loop, with RLlib's episodes, metrics and callbacks."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -105,7 +106,7 @@ class DIRPRunner(EnvRunner, Checkpointable):  # type: ignore[misc]
         explorer.load_state_dict(explorer.state_dict() | weights)
         course = Course(Rollout(self._spare_world, task.seed))
         if state:
-            course.load_state_dict(state)
+            course.load_state_dict(deepcopy(state))  # Ray's arrays are read-only
         loop = partial(course.rollout.learn, explorer)
         episodes = self._run(course, loop, slots, stored_action=lambda: explorer.action)
         return episodes, course.state_dict()
