@@ -143,7 +143,7 @@ def _tilts(table: Table) -> Array:
         tilts = _optional(table, "tilt", -90, 90)
     else:
         parts = [_optional(table, f"{kind}_tilt", -45, 45) for kind in ("electrical", "mechanical")]
-        tilts = pd.DataFrame(parts).sum(min_count=1).to_numpy()
+        tilts = pd.DataFrame(np.column_stack(parts)).sum(axis=1, min_count=1).to_numpy()
         if not np.isnan(tilts).all():
             table.notes.append("The tilt is electrical plus mechanical; a missing part counts 0.")
     if (upwards := tilts < 0).any():

@@ -1,6 +1,6 @@
 """Each method's frozen policy as one torch module, made from the parts that it trained with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import singledispatch
 from typing import Literal
 
@@ -8,42 +8,69 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ranslice.arrays import Floats
-from ranslice.envs.kpis import LOAD, REQUIRED_RATE, THROUGHPUT, USERS
+from ranslice.arrays import Array
+from ranslice.envs.kpis import ACTIVE, FIELDS, LOAD, REQUIRED_RATE, THROUGHPUT, USERS
 from ranslice.methods.on_policy import OnPolicy
 from ranslice.policies.inputs import NeedInputs
+from ranslice.policies.sliceset.features import HISTORY_SLOTS
 from ranslice.policies.stacked import StackedMLP
+from ranslice.trainers.central import Central
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.dirp import DIRP
 from ranslice.trainers.dqn import CellDQN
+from ranslice.trainers.off_policy import OffPolicy
+from ranslice.trainers.sliceset import SliceSet
 
 Step = Callable[[Tensor], Tensor]
+Serves = Literal["any", "own", "all"]
 _NEED_FIELDS = (USERS, THROUGHPUT, LOAD, REQUIRED_RATE)
+_TIE = 1e-5
+"""Two scores this close, relative to their size, may swap places by rounding."""
 
 
 class Actor(torch.nn.Module):
-    """`forward(table, *more)` turns a `[field, cell, slice]` KPI table into `[cell, slice]` shares.
+    """`forward(table, *more)` gives `outputs` for a `[field, cell, slice]` table of KPIs."""
 
-    `more` is `cell [cell]`, each row's position in the run, if `cells` is "own".
-    """
-
-    fields: list[int]
-    """The KPI fields that it reads."""
-    cells: Literal["any", "own", "all"]
-    """Whether it serves any cells, any of the run's own, or only all of those together."""
+    outputs: tuple[str, ...] = ("shares",)
     memory_slots: int = 1
     """The latest slots that a decision depends on."""
 
+    def __init__(self, fields: Iterable[int], serves: Serves) -> None:
+        super().__init__()
+        self.fields = sorted(set(fields))
+        """The KPI fields that it reads."""
+        self.serves = serves
+        """Any cells, any of the run's own, or only all of those together."""
 
-class StackedActor(Actor):
-    """Scales the KPIs, passes each cell's through its row of a stack, and reads off the shares."""
+    def more(self) -> dict[str, Array]:
+        """Its other inputs for the controller's next decision, each with a row for each cell."""
+        return {}
+
+    def tied(self, table: Tensor, *more: Tensor) -> Tensor:
+        """`[cell]`: where rounding alone could make it choose another split."""
+        return torch.zeros(table.shape[1], dtype=torch.bool)
+
+
+class _Stacked(Actor):
+    """Scales the KPIs, passes them through a row of a stack, and reads off the shares.
+
+    With `splits`, `finish` gives a score for each, and the highest wins. An actor that reads
+    `active` hands the inactive slices' shares to the others, as `OffPolicy.shares` does.
+    """
 
     def __init__(
-        self, fields: list[int], inputs: Step, network: StackedMLP, shares: Step, *, per_cell: bool
+        self,
+        fields: Iterable[int],
+        serves: Serves,
+        *,
+        inputs: Step,
+        network: StackedMLP,
+        finish: Step,
+        splits: Array | None = None,
     ) -> None:
-        super().__init__()
-        self.fields, self.cells = sorted({*fields, *_NEED_FIELDS}), "own" if per_cell else "any"
-        self._inputs, self._shares = inputs, shares
+        super().__init__([*fields, *_NEED_FIELDS], serves)
+        self._inputs, self._finish, self._agents = inputs, finish, len(network.agents)
+        self._splits = None if splits is None else torch.from_numpy(splits).float()
         state, layers = network.state_dict(), range(network.layers)
         self.weights = torch.nn.ParameterList(  # [agent, in, out]
             torch.from_numpy(state[f"weight_{layer}"]).mT.contiguous() for layer in layers
@@ -52,53 +79,98 @@ class StackedActor(Actor):
             torch.from_numpy(state[f"bias_{layer}"][:, None]) for layer in layers
         )
 
-    def forward(self, table: Tensor, cell: Tensor | None = None) -> Tensor:
+    def more(self) -> dict[str, Array]:
+        return {"cell": np.arange(self._agents)} if self.serves == "own" else {}
+
+    def forward(self, table: Tensor, cell: Tensor | None = None) -> tuple[Tensor]:
+        values = self._values(table, cell)
+        if self._splits is None:
+            shares = values[:, : table.shape[2]]  # what follows them is headroom
+        else:
+            shares = self._splits.index_select(0, values.argmax(dim=1))
+        if ACTIVE in self.fields:
+            kept = shares * table[ACTIVE]
+            kept = torch.where(kept.sum(dim=1, keepdim=True) > 0, kept, table[ACTIVE])
+            total = kept.sum(dim=1, keepdim=True).clamp(min=1e-30)
+            shares = kept / total * shares.sum(dim=1, keepdim=True)
+        return (shares,)
+
+    def tied(self, table: Tensor, *more: Tensor) -> Tensor:
+        if self._splits is None or len(self._splits) == 1:
+            return super().tied(table)
+        best, second = self._values(table, *more).topk(2).values.T
+        return best - second <= _TIE * best.abs()
+
+    def _values(self, table: Tensor, cell: Tensor | None = None) -> Tensor:
         values = self._inputs(table)[:, None]  # [cell, 1, input]
+        if self.serves == "all":
+            values = values.reshape(1, 1, -1)
         for layer, parts in enumerate(zip(self.weights, self.biases, strict=True)):
             weight, bias = (p[0] if cell is None else p.index_select(0, cell) for p in parts)
             values = (values.relu() if layer else values) @ weight + bias
-        return self._shares(values)
+        return self._finish(values).reshape(table.shape[1], -1)
+
+
+class _SliceSet(Actor):
+    """The `sliceset` actor, with the scenario's slices built in."""
+
+    outputs = ("shares", "next_history")
+    memory_slots = 4 * HISTORY_SLOTS  # so that what is forgotten is below single precision
+
+    def __init__(self, controller: SliceSet) -> None:
+        super().__init__(map(FIELDS.index, controller.actor.fields), "any")
+        self.actor, self._controller = controller.actor, controller
+
+    def more(self) -> dict[str, Array]:
+        return {"history": self._controller.history.numpy()}
+
+    def forward(self, table: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
+        return self.actor(table, self._controller.profile, history)
 
 
 @singledispatch
 def actor_of(controller: Controller) -> Actor | None:
-    """The controller's frozen policy, or None if its decisions do not come from a network alone."""
+    """The controller's frozen policy; None if it is no fixed sequence of tensor operations."""
     return None
 
 
 @actor_of.register
 def _(controller: DIRP) -> Actor:
-    learner, inputs, slices = controller.learner, controller.inputs, controller.task.slices
-
-    def shares(logits: Tensor) -> Tensor:
-        return learner._squash(logits)[:, 0, :slices]  # what follows them is headroom
-
-    fields, per_cell = inputs.fields.tolist(), controller.per_cell
-    return StackedActor(fields, inputs, learner.actor, shares, per_cell=per_cell)
+    learner = controller.learner
+    return _off_policy(controller, learner.actor, learner._squash, None)
 
 
 @actor_of.register
 def _(controller: CellDQN) -> Actor:
-    learner, inputs, best = controller.learner, controller.inputs, _best_of(controller.splits)
-
-    def shares(outputs: Tensor) -> Tensor:
-        return best(learner._values(outputs))
-
-    return StackedActor(inputs.fields.tolist(), inputs, learner.network, shares, per_cell=True)
+    learner = controller.learner
+    return _off_policy(controller, learner.network, learner._values, controller.splits)
 
 
 @actor_of.register
 def _(controller: OnPolicy) -> Actor:
-    need = NeedInputs()
+    need, slices = NeedInputs(), controller.task.slices
+    return _Stacked(
+        _NEED_FIELDS,
+        "own",
+        inputs=lambda table: slices * need(table) - 1,
+        network=controller.learner.actor,
+        finish=lambda logits: logits,
+        splits=controller.splits,
+    )
 
-    def inputs(table: Tensor) -> Tensor:
-        return controller.task.slices * need(table) - 1
 
-    network, shares = controller.learner.actor, _best_of(controller.splits)
-    return StackedActor([], inputs, network, shares, per_cell=True)
+actor_of.register(SliceSet, _SliceSet)
 
 
-def _best_of(splits: Floats) -> Step:
-    """Takes `[cell, 1, choice]` scores to the split with the highest."""
-    table = torch.from_numpy(splits.astype(np.float32))
-    return lambda scores: table.index_select(0, scores[:, 0].argmax(-1))
+def _off_policy(
+    controller: OffPolicy, network: StackedMLP, finish: Step, splits: Array | None
+) -> Actor:
+    shared: Serves = "all" if isinstance(controller, Central) else "any"
+    return _Stacked(
+        [*controller.inputs.fields.tolist(), ACTIVE],
+        "own" if controller.per_cell else shared,
+        inputs=controller.inputs,
+        network=network,
+        finish=finish,
+        splits=splits,
+    )

@@ -4,9 +4,9 @@ import hashlib
 from typing import Any
 
 from ranslice.deploy.actors import Actor
+from ranslice.deploy.placing import Placed
 from ranslice.deploy.ratios import members
 from ranslice.envs.scenario import SLOT_SECONDS
-from ranslice.jobs.saved import Saved
 
 FORMAT = 1
 _MEANINGS = {  # unit, meaning
@@ -21,7 +21,9 @@ _MEANINGS = {  # unit, meaning
     "active": ("0 or 1", "Whether the slice is deployed in the cell"),
     "neighbour_load": ("fraction", "Mean of `load` over the cell's neighbours; 0 if it has none"),
     "cell": ("index", "Each row's position in `cells`, which selects that cell's weights"),
-    "shares": ("fraction", "The part of the cell's PRBs for each slice in the next slot"),
+    "history": ("", "The cell's `next_history` from the slot before; zeros at the start"),
+    "shares": ("fraction", "The next slot's budgets. If a cell's sum past 1, divide by the sum"),
+    "next_history": ("", "To be passed as `history` after the next slot"),
 }
 _SERVES = {
     "any": "any cells, in any number",
@@ -30,16 +32,16 @@ _SERVES = {
 }
 
 
-def describe(saved: Saved, actor: Actor, model: Any) -> dict[str, Any]:
+def describe(placed: Placed, actor: Actor, model: Any) -> dict[str, Any]:
     """The card of `model`, the `onnx.ModelProto` made from the run's `actor`."""
-    job, scenario = saved.job, saved.job.checked_scenario
-    names, neighbours = scenario.cell_names, saved.state["neighbours"].tolist()
+    job, scenario = placed.saved.job, placed.network
+    names, neighbours = scenario.cell_names, placed.neighbours().tolist()
     required = {"required_mbps", "required_delay_ms"}
     return {
         "format": FORMAT,
         "method": job.method,
         "sha256": hashlib.sha256(model.SerializeToString()).hexdigest(),
-        "serves": _SERVES[actor.cells],
+        "serves": _SERVES[actor.serves],
         "inputs": [_port(port) for port in model.graph.input],
         "outputs": [_port(port) for port in model.graph.output],
         "slot_seconds": SLOT_SECONDS,

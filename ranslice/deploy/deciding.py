@@ -10,10 +10,9 @@ import numpy as np
 
 from ranslice.arrays import Array
 from ranslice.data.table import listed
-from ranslice.deploy.actors import actor_of
 from ranslice.deploy.decisions import NO_LIMITS, Decision, decisions
 from ranslice.deploy.log import COUNTERS, KpiLog
-from ranslice.deploy.network import in_order_of, neighbours_of, network_for
+from ranslice.deploy.placing import place
 from ranslice.deploy.ratios import cell_objects
 from ranslice.deploy.shadow import compare
 from ranslice.envs.kpis import FIELDS, MESSAGE, SHARE, USERS
@@ -43,25 +42,20 @@ def decide(
     or `guard`, by dotted key. With `shadow`, the result is instead a comparison of the policy's
     decisions throughout the log with the budgets that the log shows.
     """
-    saved = open_for_network(run)
+    saved = Saved.open(run)
     changes, limits = split_guard(settings or {}, saved.job.guard or GuardSettings())
-    trained = saved.controller()
-    actor = actor_of(trained)
-    own = saved.job.checked_scenario
-    network = network_for(own, scenario, sites, changes)
-    if actor and actor.cells != "any":
-        network = in_order_of(own, network)
-    policy = saved.policy_for(network)
+    placed = place(saved, scenario, sites, changes)
+    network, policy, actor = placed.network, placed.policy, placed.actor
 
     log = KpiLog(Path(kpis), network)
     _need_columns(log, actor.fields if actor else [USERS], kpis, "the policy reads")
     _need_columns(log, [SHARE] * shadow, kpis, "--shadow compares with")
     if limits and SHARE not in log.counters:
         _log.warning("The log has no share column, so the guard cannot limit changes.")
-    memory_slots = actor.memory_slots if actor else trained.settings.history
+    memory_slots = actor.memory_slots if actor else policy.settings.history
     neighbours = np.full((len(network.cell_names), 1), -1, np.int32)
     if actor and MESSAGE in actor.fields:
-        neighbours = neighbours_of(network, saved)
+        neighbours = placed.neighbours()
     reports = log.reports(neighbours, last=None if shadow else memory_slots)
     made = decisions(policy, reports, log.counters, limits or NO_LIMITS)
     result = {
@@ -78,16 +72,6 @@ def decide(
             return result
         (last,) = deque(made, maxlen=1)
     return result | _budgets(last, network)
-
-
-def open_for_network(run: Pathish) -> Saved:
-    """Open a run, unless it is of the single packet cell, which stands for no real network."""
-    saved = Saved.open(run)
-    if (scenario := saved.job.checked_scenario).kind != "network":
-        raise InputError(
-            f"{run}: is a run on {scenario.name}, and only a network's can be deployed"
-        )
-    return saved
 
 
 def _need_columns(log: KpiLog, fields: list[int], path: Pathish, why: str) -> None:

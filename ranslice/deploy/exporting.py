@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Mapping
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,13 +13,14 @@ import torch
 from torch import Tensor
 
 from ranslice.arrays import Array
-from ranslice.deploy.actors import Actor, actor_of
+from ranslice.deploy.actors import Actor
 from ranslice.deploy.card import describe
-from ranslice.deploy.deciding import open_for_network
 from ranslice.deploy.files import write_json
+from ranslice.deploy.placing import place
 from ranslice.envs.kpis import FIELDS
-from ranslice.envs.loading import Pathish, build_world
+from ranslice.envs.loading import Pathish, ScenarioSource, build_world
 from ranslice.errors import InputError, RansliceError
+from ranslice.jobs.saved import Saved
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.threads import one_thread
 
@@ -29,9 +31,16 @@ TEST_SLOTS = 8
 MODEL, CARD, VECTORS = "policy.onnx", "card.json", "test_vectors.npz"
 
 
-def export(run: Pathish, out: Pathish) -> dict[str, Any]:
+def export(
+    run: Pathish,
+    scenario: ScenarioSource | None = None,
+    *,
+    out: Pathish,
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
     """Write the model, its card and its test vectors into the new folder `out`; return the card.
 
+    The model is for the slices of the run's scenario, or of `scenario`, with `settings` changed.
     Nothing is written unless onnxruntime gives the policy's own shares on the test vectors.
     """
     out = Path(out)
@@ -39,22 +48,21 @@ def export(run: Pathish, out: Pathish) -> dict[str, Any]:
         raise InputError(f"{out} exists already; choose another --out")
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise RansliceError("export needs the onnx extra: pip install 'ranslice[onnx]'")
-    saved = open_for_network(run)
-    scenario = saved.job.checked_scenario
-    policy = saved.policy_for(scenario)
-    if (actor := actor_of(policy)) is None:
+    saved = Saved.open(run)
+    placed = place(saved, scenario, None, settings or {})
+    if (actor := placed.actor) is None:
         raise InputError(
-            f"{run}: {saved.job.method} searches for its shares, so it has no actor to export; "
+            f"{run}: {saved.job.method} has no actor to export, only an estimator and a solver; "
             "use `ranslice decide`"
         )
     with one_thread():
-        inputs, shares = _test_vectors(policy, actor)
-        model = _trace(actor, {name: values[0] for name, values in inputs.items()})
-        error = float(np.abs(_replay(model, inputs) - shares).max())
+        inputs, shares = _test_vectors(placed.policy, actor)
+        model = _trace(actor, inputs)
+        error = float(np.abs(_shares(model, inputs) - shares).max())
     if not error <= TOLERANCE:
         raise RansliceError(f"{run}: the ONNX model differs from the policy by {error:.1e}")
 
-    card = describe(saved, actor, model) | {
+    card = describe(placed, actor, model) | {
         "onnx_opset": OPSET,
         "versions": {name: version(name) for name in ("ranslice", "torch", "onnxruntime")},
         "test": {"vectors": VECTORS, "tolerance": TOLERANCE, "largest_error": error},
@@ -67,17 +75,21 @@ def export(run: Pathish, out: Pathish) -> dict[str, Any]:
 
 
 def _test_vectors(policy: Controller, actor: Actor) -> tuple[dict[str, Array], Array]:
-    """Some simulated slots as the model's inputs, and the policy's shares: each `[slot, ...]`."""
+    """The inputs of one call, and the policy's shares: a row for each cell in simulated slots."""
     world = build_world(policy.task.scenario.lasting(TEST_SLOTS))
-    kpis, tables, shares = world.reset(0), [], []
+    kpis, slots = world.reset(0), []
     for _ in range(TEST_SLOTS):
-        tables.append(kpis.table.astype(np.float32))
-        shares.append(policy.decide(kpis))
-        kpis = world.step(shares[-1])
-    inputs = {FIELDS[field]: np.stack(tables)[:, field] for field in actor.fields}
-    if actor.cells == "own":
-        inputs["cell"] = np.tile(np.arange(len(world.cell_names)), (TEST_SLOTS, 1))
-    return inputs, np.array(shares, np.float32)
+        table, more = kpis.table.astype(np.float32), actor.more()
+        clear = ~actor.tied(*map(torch.from_numpy, (table, *more.values()))).numpy()
+        shares = policy.decide(kpis)
+        rows = {FIELDS[field]: table[field] for field in actor.fields} | more
+        rows["shares"] = shares.astype(np.float32)
+        slots.append({name: values[clear] for name, values in rows.items()})
+        kpis = world.step(shares)
+    if actor.serves == "all":
+        slots = slots[-1:]
+    vectors = {name: np.concatenate([slot[name] for slot in slots]) for name in slots[0]}
+    return vectors, vectors.pop("shares")
 
 
 class _ByName(torch.nn.Module):
@@ -87,7 +99,7 @@ class _ByName(torch.nn.Module):
         super().__init__()
         self.actor = actor
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         given = dict(zip(self.actor.fields, inputs, strict=False))
         table = torch.stack([given.get(field, inputs[0]) for field in range(len(FIELDS))])
         return self.actor(table, *inputs[len(given) :])
@@ -96,11 +108,7 @@ class _ByName(torch.nn.Module):
 def _trace(actor: Actor, example: dict[str, Array]) -> Any:
     """The `onnx.ModelProto` of `actor`, for inputs like `example` with any number of cells."""
     tensors = tuple(torch.from_numpy(values) for values in example.values())
-    axes = None
-    if actor.cells != "all":
-        # The tracer takes an axis of length 1 to be fixed.
-        tensors = tuple(torch.cat([tensor, tensor]) for tensor in tensors)
-        axes = (tuple({0: "cells"} for _ in tensors),)
+    axes = None if actor.serves == "all" else (tuple({0: "cells"} for _ in tensors),)
     exporter_log = logging.getLogger("torch.onnx")
     level = exporter_log.level
     exporter_log.setLevel(logging.ERROR)  # it lists the torchvision operators that it lacks
@@ -110,7 +118,7 @@ def _trace(actor: Actor, example: dict[str, Array]) -> Any:
                 _ByName(actor).eval(),
                 tensors,
                 input_names=list(example),
-                output_names=["shares"],
+                output_names=list(actor.outputs),
                 dynamic_shapes=axes,
                 opset_version=OPSET,
                 dynamo=True,
@@ -127,12 +135,10 @@ def _trace(actor: Actor, example: dict[str, Array]) -> Any:
     return model
 
 
-def _replay(model: Any, inputs: dict[str, Array]) -> Array:
-    """The model's shares in each slot of `inputs`."""
+def _shares(model: Any, inputs: dict[str, Array]) -> Array:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    slots = ({name: values[slot] for name, values in inputs.items()} for slot in range(TEST_SLOTS))
-    return np.array([session.run(["shares"], given)[0] for given in slots])
+    return session.run(["shares"], inputs)[0]

@@ -1,5 +1,8 @@
 """`ranslice decide`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,21 +44,33 @@ def decide(
     ] = False,
 ) -> None:
     """Write every cell's next budgets as 3GPP RRMPolicyRatio objects."""
-    from ranslice.data.write import refuse_existing
-
     out = out or Path("shadow.json" if shadow else "budgets.json")
     if out.suffix.lower() != ".json":
         raise InputError(f"--out {out}: the output is JSON, so its name must end in .json")
-    if not overwrite:
-        refuse_existing(out)
-    settings = options.parse_settings(assignments)
-    from ranslice.deploy import deciding
-    from ranslice.deploy.files import write_json
+    with _no_garbage_collection():
+        from ranslice.data.write import refuse_existing
 
-    result = deciding.decide(run, kpis, scenario, sites=sites, settings=settings, shadow=shadow)
-    write_json(result, out)
+        if not overwrite:
+            refuse_existing(out)
+        settings = options.parse_settings(assignments)
+        from ranslice.deploy import deciding
+        from ranslice.deploy.files import write_json
+
+        result = deciding.decide(run, kpis, scenario, sites=sites, settings=settings, shadow=shadow)
+        write_json(result, out)
     (_print_shadow if shadow else _print_budgets)(result)
     print(f"Wrote {out}.")
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Searching torch's objects for cycles, over and over, would take two fifths of the command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _print_budgets(result: dict[str, Any]) -> None:

@@ -13,12 +13,16 @@ app = typer.Typer()
 @app.command()
 def export(
     run: options.Run,
+    scenario: options.OtherScenario = None,
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("exported"),
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the scenario.")
+    ] = None,
 ) -> None:
     """Write a run's policy as an ONNX model, with a card and test vectors."""
     from ranslice.deploy import exporting
 
-    card = exporting.export(run, out)
+    card = exporting.export(run, scenario, out=out, settings=options.parse_settings(assignments))
     print(
         f"Inputs: {', '.join(port['name'] for port in card['inputs'])}.\n"
         f"On the test vectors, onnxruntime is within {card['test']['largest_error']:.0e} of the "

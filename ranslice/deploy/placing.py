@@ -1,10 +1,13 @@
-"""The network that a decision is for, which need not be the run's, and its cells' neighbours."""
+"""A run's policy on the network that it is to decide for, which need not be its own."""
 
+import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ranslice.arrays import Array
 from ranslice.data.table import listed
+from ranslice.deploy.actors import Actor, actor_of
 from ranslice.envs.coverage import estimate_neighbours
 from ranslice.envs.layout import cells_of, masts_of, site_spacing
 from ranslice.envs.loading import Pathish, ScenarioSource, load_scenario
@@ -12,15 +15,59 @@ from ranslice.envs.network import Network
 from ranslice.envs.scenario import Scenario
 from ranslice.errors import InputError
 from ranslice.jobs.saved import Saved
+from ranslice.trainers.controller import Controller
 
 MAX_MAPPED_PIXELS = 300_000
 """The size up to which a coverage map is quick enough to make for one decision."""
+_log = logging.getLogger(__name__)
 
 
-def network_for(
+@dataclass(frozen=True)
+class Placed:
+    """A frozen policy, ready for the cells and slices of `network`."""
+
+    saved: Saved
+    network: Scenario
+    policy: Controller
+    actor: Actor | None
+
+    def neighbours(self) -> Array:
+        """`[cell, neighbour]` as the simulator finds them, or an estimate if its map is large."""
+        network, own = self.network, self.saved.job.checked_scenario
+        map_settings = ("layout", "radio", "map_seed", "groups")
+        if all(getattr(network, name) == getattr(own, name) for name in map_settings):
+            return self.saved.state["neighbours"]
+        masts = masts_of(network.layout)
+        _, spacing_m = site_spacing(masts, network.layout.site_distance_m)
+        if ((spacing_m / network.radio.pixel_m) ** 2).sum() <= MAX_MAPPED_PIXELS:
+            return Network(network).neighbours
+        return estimate_neighbours(network.radio, network.map_seed, masts)
+
+
+def place(
+    saved: Saved, source: ScenarioSource | None, sites: Pathish | None, changes: Mapping[str, Any]
+) -> Placed:
+    """The policy on its own scenario or `source`, with the layout of `sites` and `changes`."""
+    own = saved.job.checked_scenario
+    if own.kind != "network":
+        raise InputError(f"{saved.path}: is a run on {own.name}, which is not a network of cells")
+    network = _network(own, source, sites, changes)
+    trained = actor_of(saved.controller())
+    if trained and trained.serves != "any":
+        network = _in_order_of(own, network)
+    policy = saved.policy_for(network)
+    if unnamed := [item.name for item in network.slices if item.sd is None]:
+        _log.warning(
+            "The scenario gives no sd for %s, so each has its position. "
+            "--set slices.NAME.sd=HEX changes that, and plmn and sst likewise.",
+            listed(unnamed),
+        )
+    return Placed(saved, network, policy, actor_of(policy))
+
+
+def _network(
     own: Scenario, source: ScenarioSource | None, sites: Pathish | None, changes: Mapping[str, Any]
 ) -> Scenario:
-    """The run's `own` scenario or `source`, on the layout of `sites` and with `changes`."""
     network = own if source is None else load_scenario(source)
     if network.kind != "network":
         raise InputError(f"scenario: {network.name} is not a network of cells")
@@ -36,7 +83,7 @@ def network_for(
     return network
 
 
-def in_order_of(own: Scenario, network: Scenario) -> Scenario:
+def _in_order_of(own: Scenario, network: Scenario) -> Scenario:
     """`network` with its cells in the run's order, for a policy that tells its cells apart."""
     if network.cell_names == own.cell_names:
         return network
@@ -48,19 +95,6 @@ def in_order_of(own: Scenario, network: Scenario) -> Scenario:
     cells = dict(zip(network.cell_names, cells_of(network.layout), strict=True))
     ordered = [cells[name].model_dump() | {"name": name} for name in own.cell_names]
     return _with_layout(network, {"cells": ordered})
-
-
-def neighbours_of(network: Scenario, saved: Saved) -> Array:
-    """`[cell, neighbour]` as the simulator finds them, or an estimate where its map is large."""
-    own = saved.job.checked_scenario
-    map_settings = ("layout", "radio", "map_seed", "groups")
-    if all(getattr(network, name) == getattr(own, name) for name in map_settings):
-        return saved.state["neighbours"]
-    masts = masts_of(network.layout)
-    _, spacing_m = site_spacing(masts, network.layout.site_distance_m)
-    if ((spacing_m / network.radio.pixel_m) ** 2).sum() <= MAX_MAPPED_PIXELS:
-        return Network(network).neighbours
-    return estimate_neighbours(network.radio, network.map_seed, masts)
 
 
 def _with_layout(network: Scenario, layout: dict[str, Any]) -> Scenario:

@@ -1,0 +1,110 @@
+"""Time an exported decision for one cell, and `ranslice decide` on large networks.
+
+    python benchmarks/deploy.py [--methods generalist dirp ...] [--cells 1000 10000 100000]
+
+The exported model takes turns with the same policy called through `ranslice.load_policy`.
+`decide` is a process of its own, so its time includes start-up.
+"""
+
+import argparse
+import logging
+import tempfile
+from pathlib import Path
+
+from imports import PRODUCT, measure
+from timing import compare, pin
+
+# isort: split
+import numpy as np
+import onnxruntime
+import pandas as pd
+
+import ranslice
+from ranslice.data.write import write_table
+from ranslice.deploy.exporting import MODEL, VECTORS, export
+from ranslice.envs.layout import hexagonal_sites, masts_of
+from ranslice.envs.loading import build_world, load_scenario
+
+METHODS = ["generalist", "dirp", "central", "dqn", "ppo", "sliceset"]
+STEPS = 600
+
+
+def time_export(run: Path, method: str) -> None:
+    card = export(run, out=run / "exported")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(run / "exported" / MODEL, options)
+    vectors = dict(np.load(run / "exported" / VECTORS))
+    del vectors["shares"]
+    policy, kpis = ranslice.load_policy(run), build_world(load_scenario()).reset(0)
+    whole = {name: values[: len(kpis.load)] for name, values in vectors.items()}
+    one = whole if method.startswith("central") else {n: v[:1] for n, v in vectors.items()}
+    rates = compare(
+        {
+            "one": lambda: len([session.run(None, one)]),
+            "whole": lambda: len([session.run(None, whole)]),
+            # A new table each time, since a controller keeps the last one's scaled inputs.
+            "package": lambda: len([policy.decide(kpis.of_cells(slice(None)))]),
+        },
+        seconds=0.1,
+    )
+    one_ms, whole_ms, package_ms = (1e3 / rate for rate in rates.values())
+    print(
+        f"| `{method}` | {card['test']['largest_error']:.0e} | {one_ms:.3f} | {whole_ms:.3f} "
+        f"| {package_ms:.3f} | {package_ms / whole_ms:.1f} |",
+        flush=True,
+    )
+
+
+def time_decide(run: Path, method: str, cells: int) -> None:
+    """One slot of urban-12's KPIs, repeated over a grid of sites that the run has not seen."""
+    names, position = [f"gnb{n // 3}-{n % 3}" for n in range(cells)], np.arange(cells)
+    x_m, y_m = hexagonal_sites(-(-cells // 3), 500).round(1)[position // 3].T
+    sites = {"cell": names, "x_m": x_m, "y_m": y_m, "azimuth_deg": position % 3 * 120}
+    write_table(pd.DataFrame(sites), run / "sites.csv", overwrite=True)
+    slot = pd.read_csv(run / "kpis.csv").tail(48)
+    log = slot.iloc[np.arange(4 * cells) % len(slot)].assign(cell=np.repeat(names, 4))
+    write_table(log, run / "slot.csv", overwrite=True)
+    options = "--sites", run / "sites.csv", "--out", run / "budgets.json", "--overwrite"
+    runs = [measure(PRODUCT, "decide", run, run / "slot.csv", *options) for _ in range(3)]
+    wall, cpu, _ = np.median(runs, axis=0)
+    print(f"| `{method}` | {cells:,} | {wall:.1f} | {cpu:.1f} |", flush=True)
+
+
+def compare_neighbours() -> None:
+    """How many of the full map's neighbours the estimate finds, and another shadowing does."""
+    from ranslice.envs.coverage import estimate_neighbours
+
+    city = load_scenario("city-1200")
+    mapped = build_world(city).neighbours
+    others = {
+        "the estimate": estimate_neighbours(city.radio, city.map_seed, masts_of(city.layout)),
+        "another map_seed": build_world(load_scenario(city, {"map_seed": 1})).neighbours,
+    }
+    for name, found in others.items():
+        shared = (mapped[:, :, None] == found[:, None]).any(axis=2)[mapped >= 0]
+        print(f"Of city-1200's neighbours, {name} finds {shared.mean():.0%}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--methods", nargs="+", default=METHODS)
+    parser.add_argument("--cells", type=int, nargs="*", default=[1_000, 10_000])
+    arguments = parser.parse_args()
+    logging.disable()
+    pin()
+    with tempfile.TemporaryDirectory() as folder:
+        print("| Method | Error | 1 cell, ms | 12 cells, ms | In ranslice, ms | Ratio |")
+        for method in arguments.methods:
+            run = Path(folder, method)
+            ranslice.train(method=method, steps=STEPS, out=run, evaluation_steps=1, kpi_log=True)
+            time_export(run, method)
+        print("| Method | Cells | Wall s | CPU s |")
+        for method in (name for name in ("generalist", "sliceset") if name in arguments.methods):
+            for cells in arguments.cells:
+                time_decide(Path(folder, method), method, cells)
+    compare_neighbours()
+
+
+if __name__ == "__main__":
+    main()

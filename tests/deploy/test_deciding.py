@@ -1,0 +1,260 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import settings as examples
+from hypothesis import strategies as st
+
+import ranslice
+from ranslice.cli.main import main
+from ranslice.deploy import placing
+from ranslice.deploy.deciding import decide
+from ranslice.deploy.ratios import whole_percent
+from ranslice.envs.layout import cells_of
+from ranslice.envs.loading import build_world, load_scenario
+from ranslice.errors import InputError
+from ranslice.jobs.saved import Saved
+
+ROWS = 24  # of a slot: six cells of four slices
+UNGUARDED = {"guard": False}
+COUNTERS = ["users", "throughput_mbps", "delay_ms", "load", "cqi", "share"]
+
+
+def budgets(result):
+    return {
+        cell["id"]: [ratio["attributes"]["rRMPolicyMinRatio"] for ratio in cell["RRMPolicyRatio"]]
+        for cell in result["NrCellDu"]
+    }
+
+
+def log_of(run):
+    return pd.read_csv(run / "evaluation.csv")
+
+
+@pytest.fixture(scope="module")
+def saved_as(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+
+    def save(table, name="log.csv"):
+        table.to_csv(folder / name, index=False)
+        return folder / name
+
+    return save
+
+
+@pytest.fixture(scope="module")
+def run(run_of):
+    return run_of("generalist")
+
+
+@pytest.mark.parametrize("method", ["generalist", "tl-dirp", "central", "ppo", "idla"])
+def test_a_simulated_log_gives_the_policys_own_next_action(method, run_of, saved_as):
+    log = log_of(run_of(method))
+    result = decide(run_of(method), saved_as(log[:-ROWS]), settings=UNGUARDED)
+    taken = 100 * log["share"][-ROWS:].to_numpy().reshape(6, 4)
+    assert np.abs(np.array(list(budgets(result).values())) - taken).max() < 1
+    assert (result["fell_back"], result["limited"]) == ({}, [])
+    assert result["kpis_time"] == "1970-01-01T02:30:00"
+
+
+def test_a_policy_with_a_history_is_shown_the_slots_before(run_of, saved_as):
+    run = run_of("sliceset")
+    policy = ranslice.load_policy(run)
+    world = build_world(policy.scenario)
+    kpis = world.step(policy.decide(world.reset(0)))
+    logged = ranslice.load_policy(run)  # the log lacks the warm-up slot
+    for _ in range(12):
+        expected = logged.decide(kpis)
+        kpis = world.step(policy.decide(kpis))
+    result = budgets(decide(run, run / "evaluation.csv", settings=UNGUARDED))
+    assert list(result.values()) == whole_percent(expected).tolist()
+    assert budgets(decide(run, saved_as(log_of(run)[-ROWS:]), settings=UNGUARDED)) != result
+
+
+def test_an_operators_form_of_the_log_gives_the_same_budgets(run, saved_as):
+    log = log_of(run)
+    identities = {"video": "1-000001", "web": "1-000002", "stream": "STREAM", "control": "1-000004"}
+    counters = pd.DataFrame(
+        {
+            "time": pd.to_datetime(log["time"]) + pd.to_timedelta(log.index % 7, "s"),
+            "NRCellDU": log["cell"].str.upper(),
+            "S-NSSAI": log["slice"].map(identities),
+            "DRB.MeanActiveUeDl": log["users"],
+            "DRB.UEThpDl": (1000 * log["throughput_mbps"]).where(log["users"] > 0),
+            "RRU.PrbUsedDl": 106 * log["load"],
+            "RRU.PrbAvailDl": 106,
+        }
+    )
+    assert counters["DRB.UEThpDl"][-ROWS:].isna().any()
+    stale = counters[-ROWS:].assign(**{"RRU.PrbUsedDl": 1})
+    stranger = counters[-1:].assign(NRCellDU="elsewhere")
+    table = pd.concat([stale, counters.sample(frac=1, random_state=0), stranger])
+    result = decide(run, saved_as(table), settings=UNGUARDED)
+    assert budgets(result) == budgets(decide(run, run / "evaluation.csv", settings=UNGUARDED))
+    assert (result["fell_back"], result["other_cells"]) == ({}, ["elsewhere"])
+
+
+def one_slot(**changes):
+    """Needs of 0.27, 0.17, 0.07 and 0.37 in each cell, which the need rule makes 30, 20, 10, 40."""
+    slices = {
+        "slice": ["video", "web", "stream", "control"],
+        "throughput_mbps": [4, 0.5, 3, 0.5],
+        "load": [0.27, 0.085, 0.07, 0.37],
+        "share": [0.3, 0.1, 0.2, 0.4],
+    }
+    slot = pd.DataFrame({"cell": [f"cell_{n}" for n in range(6)]}).merge(
+        pd.DataFrame(slices), how="cross"
+    )
+    return slot.assign(**{"time": "2025-03-19 19:00", "users": 2.0, "cqi": 9.0} | changes)
+
+
+@pytest.mark.parametrize("method", ["generalist", "central"])
+def test_cells_with_missing_counters_fall_back_and_are_named(method, run_of, saved_as):
+    last = one_slot(time="2025-03-19 19:15")
+    last.loc[5, "cqi"] = np.nan
+    log = pd.concat([one_slot()[:-4], last[last["cell"] < "cell_4"]])
+    result = decide(run_of(method), saved_as(log))
+    assert list(result["fell_back"]) == ["cell_1", "cell_4", "cell_5"]
+    assert result["fell_back"]["cell_1"] == "no cqi for web"
+    assert budgets(result)["cell_1"] == [30, 20, 10, 40]  # the need rule
+    assert budgets(result)["cell_4"] == [30, 10, 20, 40]  # silent now: keeps its budgets
+    assert budgets(result)["cell_5"] == [25, 25, 25, 25]  # never heard of
+
+
+def test_a_silent_neighbour_is_left_out_of_the_mean_load(run, saved_as):
+    whole = budgets(decide(run, saved_as(one_slot()), settings=UNGUARDED))
+    partial = budgets(decide(run, saved_as(one_slot()[4:]), settings=UNGUARDED))
+    assert {**partial, "cell_0": whole["cell_0"]} == whole
+
+
+def test_the_guard_is_on_by_default(run, saved_as):
+    log = saved_as(one_slot(share=[0.97, 0.01, 0.01, 0.01] * 6))
+    guarded, free = decide(run, log), decide(run, log, settings=UNGUARDED)
+    assert budgets(free)["cell_0"][0] < 60
+    assert (budgets(guarded)["cell_0"][0], len(guarded["limited"])) == (72, 6)
+    tight = decide(run, log, settings={"guard.max_change": 0.05})
+    assert budgets(tight)["cell_0"][0] == 92
+
+
+def test_a_slice_that_is_not_active_gets_nothing_and_needs_no_counters(run, saved_as):
+    log = one_slot(active=1)
+    log.loc[2, ["active", "users", "load"]] = [0, np.nan, np.nan]
+    result = decide(run, saved_as(log))
+    cell = budgets(result)["cell_0"]
+    assert (cell[2], sum(cell), result["fell_back"]) == (0, 100, {})
+
+
+@examples(max_examples=15)
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, ROWS - 1),
+            st.sampled_from(COUNTERS),
+            st.sampled_from([np.nan, 0, 1e-9, 1]),
+        ),
+        max_size=12,
+    )
+)
+def test_any_holes_and_extremes_give_budgets_that_fit(run, saved_as, faults):
+    log = one_slot(delay_ms=1.0)
+    for row, column, value in faults:
+        log.loc[row, column] = value
+    for cell in budgets(decide(run, saved_as(log))).values():
+        assert min(cell) >= 2
+        assert sum(cell) <= 100
+
+
+def sites_of(scenario):
+    rows = [cell.model_dump(exclude_none=True) for cell in cells_of(scenario.layout)]
+    return pd.DataFrame(rows).assign(cell=[f"N{n}" for n in range(len(rows))])
+
+
+def test_sites_give_another_networks_neighbours(run, saved_as, tmp_path):
+    sites = saved_as(sites_of(load_scenario(changes={"layout.sites": 3})), "sites.csv")
+    ranslice.evaluate(run, sites=sites, steps=8, kpi_log=tmp_path / "log.csv")
+    with pytest.raises(InputError, match=r"N0, N1.*--sites"):
+        decide(run, tmp_path / "log.csv")
+    result = decide(run, tmp_path / "log.csv", sites=sites, settings=UNGUARDED, shadow=True)
+    assert (result["compared"], result["differed"]) == (63, 0)
+
+
+def test_a_large_networks_neighbours_are_close_to_the_maps(run, monkeypatch):
+    placed = placing.place(Saved.open(run), None, None, {"layout.sites": 19})
+    mapped = placed.neighbours()
+    monkeypatch.setattr(placing, "MAX_MAPPED_PIXELS", 0)
+    found = (mapped[:, :, None] == placed.neighbours()[:, None]).any(axis=2)[mapped >= 0]
+    assert 0.7 < found.mean() < 1
+
+
+def test_specialists_follow_their_cells_by_name(run_of, saved_as):
+    run = run_of("tl-dirp")
+    sites = sites_of(Saved.open(run).job.checked_scenario)
+    with pytest.raises(InputError, match="use a generalist"):
+        decide(run, run / "evaluation.csv", sites=saved_as(sites, "sites.csv"))
+    backwards = saved_as(sites.assign(cell=[f"cell_{n}" for n in range(6)])[::-1], "sites.csv")
+    reordered = decide(run, run / "evaluation.csv", sites=backwards)
+    own = decide(run, run / "evaluation.csv")
+    assert list(budgets(reordered)) == list(budgets(own))
+    # Positions are rounded on import, which redraws some shadowing and so some neighbours.
+    assert np.abs(np.subtract(*(list(budgets(r).values()) for r in (reordered, own)))).max() <= 3
+
+
+def test_a_cells_own_requirement_follows_its_name_to_other_sites(run, saved_as):
+    own = Saved.open(run).job.checked_scenario
+    scenario = load_scenario(own, {"requirements": [{"cells": [0, 1], "required_mbps": 9}]})
+    sites = saved_as(sites_of(own).assign(cell=[*"abcde", "cell_1"]), "sites.csv")
+    network = placing.place(Saved.open(run), scenario, sites, {}).network
+    assert network.cell_indices(network.requirements[0].cells) == [5]
+
+
+def test_shadow_reports_just_the_budgets_that_were_not_the_policys(run, saved_as):
+    log = log_of(run)
+    taken = whole_percent(log["share"][-4:].to_numpy()[None])[0].tolist()
+    log.loc[log.index[-4:], "share"] = [0.7, 0.1, 0.1, 0.1]
+    log.loc[log.index[-3], ["users", "throughput_mbps"]] = [2, 0.4]
+    gappy = log.drop(log.index[3 * ROWS : 4 * ROWS])
+    result = decide(run, saved_as(gappy), settings=UNGUARDED, shadow=True)
+    assert result["compared"] == 6 * 9  # of 11 pairs of slots, the gap takes two
+    (difference,) = result["differences"]
+    assert difference == {
+        "time": "1970-01-01T02:45:00",
+        "cell": "cell_5",
+        "applied": [70, 10, 10, 10],
+        "proposed": taken,
+        "fell_back": False,
+    }
+    web = result["slices"]["web"]
+    assert web["mean_difference_points"] == pytest.approx((taken[1] - 10) / 54)
+    assert web["more_when_missed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("log", "options", "message"),
+    [
+        (one_slot().drop(columns="load"), [], "has no values of load, which the policy reads"),
+        (one_slot().replace("web", "wep"), [], "unknown slice 'wep'; did you mean 'web'"),
+        (one_slot(), ["--shadow"], "two slots in a row"),
+        (one_slot().drop(columns="share"), ["--shadow"], "no values of share"),
+        (one_slot(), ["--set", "sharing=lend"], "trained for 'hard'"),
+        (one_slot(), ["--set", "guard.max_change=0"], "max_change"),
+        (one_slot(), ["packet-cell"], "not a network"),
+        (one_slot(time="01/02/2025 10:00"), [], "an option of `ranslice import kpis`"),
+    ],
+)
+def test_bad_input_gets_one_line(log, options, message, run, saved_as, tmp_path, capsys):
+    out = tmp_path / "out.json"
+    assert main(["decide", str(run), str(saved_as(log)), *options, "--out", str(out)]) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert not out.exists()
+
+
+def test_the_command_writes_json_and_replaces_it_only_on_request(run, saved_as, tmp_path, capsys):
+    log, out = saved_as(one_slot()[:-1]), tmp_path / "budgets.json"
+    command = ["decide", str(run), str(log), "--out", str(out)]
+    out.write_text("mine")
+    assert (main(command), out.read_text()) == (1, "mine")
+    assert main([*command, "--overwrite"]) == 0
+    assert json.loads(out.read_text()) == decide(run, log)
+    assert "cell_5 fell back to the need rule: no users" in capsys.readouterr().out

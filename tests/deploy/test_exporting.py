@@ -1,0 +1,94 @@
+import hashlib
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import ranslice
+from ranslice.cli.main import main
+from ranslice.deploy import exporting
+from ranslice.deploy.actors import actor_of
+from ranslice.envs.kpis import FIELDS
+from ranslice.envs.loading import build_world, load_scenario
+from ranslice.errors import InputError, RansliceError
+from ranslice.jobs.job import plan_job
+from ranslice.methods import all_methods
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "serves"),
+    [
+        ("generalist", (), "any cells"),
+        ("independent", (("headroom", True), ("observe_requirements", False)), "any of"),
+        ("central", (), "all of"),
+        ("central-penalty", (), "all of"),
+        ("dueling-dqn", (), "any of"),
+        ("ppo", (), "any of"),
+        ("sliceset", (), "any cells"),
+    ],
+)
+def test_the_model_decides_as_the_policy_does(method, settings, serves, run_of, tmp_path):
+    run = run_of(method, *settings)
+    assert main(["export", str(run), "--out", str(tmp_path)]) == 0
+    card = json.loads((tmp_path / "card.json").read_text())
+    model = (tmp_path / "policy.onnx").read_bytes()
+    assert card["sha256"] == hashlib.sha256(model).hexdigest()
+    assert card["serves"].startswith(serves)
+    assert b".py" not in model  # no stack traces
+    session = onnxruntime.InferenceSession(model)
+    vectors = dict(np.load(tmp_path / "test_vectors.npz"))
+    expected = vectors.pop("shares")
+    assert [port["name"] for port in card["inputs"]] == list(vectors)
+    np.testing.assert_allclose(session.run(None, vectors)[0], expected, rtol=0, atol=1e-5)
+
+    # Other users, a slice that is withdrawn, and cells that come alone or in another order.
+    events = [{"slot": 10, "cells": [4], "slice": "web", "active": False}]
+    policy = ranslice.load_policy(run)
+    world = build_world(load_scenario(policy.scenario, {"events": events}))
+    for cells in [np.arange(6)] if serves == "all of" else [np.array([4]), np.array([5, 0, 4])]:
+        kpis, more = world.reset(7), {"cell": cells}
+        if "history" in vectors:
+            more["history"] = np.zeros_like(vectors["history"][cells])
+        for _ in range(20):
+            given = dict(zip(FIELDS, kpis.table[:, cells].astype(np.float32), strict=True)) | more
+            shares, *history = session.run(None, {name: given[name] for name in vectors})
+            more |= dict(zip(["history"], history, strict=False))
+            own = policy.decide(kpis)
+            np.testing.assert_allclose(shares, own[cells], rtol=0, atol=1e-5)
+            kpis = world.step(own)
+
+
+def test_the_card_tells_slices_units_and_neighbours(run_of, tmp_path):
+    run = run_of("tl-dirp")
+    card = exporting.export(run, out=tmp_path / "new", settings={"slices.web.sd": "0000aa"})
+    inputs = {port["name"]: port for port in card["inputs"]}
+    assert (inputs["throughput_mbps"]["unit"], inputs["load"]["shape"]) == ("Mbit/s", ["cells", 4])
+    assert [item["name"] for item in card["slices"]] == ["video", "web", "stream", "control"]
+    assert card["slices"][1]["snssai"] == {"sst": 1, "sd": "0000AA"}
+    stored = json.loads((run / "settings.json").read_text())
+    assert {cell["name"]: cell["neighbours"] for cell in card["cells"]} == stored["neighbours"]
+    assert card["training"]["scenario"] == stored["scenario"]
+
+
+def test_every_network_method_but_idla_has_an_actor():
+    without = set()
+    for name, method in all_methods().items():
+        if "network" in method.kinds:
+            job = plan_job("urban-12", method=name, steps=4, seed=0, changes={"layout.sites": 1})
+            if actor_of(job.controller(len(method.stages) - 1)) is None:
+                without.add(name)
+    assert without == {"idla", "idla-vib"}
+
+
+def test_nothing_is_written_when_export_is_refused(run_of, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="no actor to export"):
+        exporting.export(run_of("idla"), out=tmp_path / "new")
+    monkeypatch.setattr(exporting, "_trace", lambda actor, inputs: None)
+    monkeypatch.setattr(exporting, "_shares", lambda model, inputs: 0.25)
+    with pytest.raises(RansliceError, match="differs from the policy"):
+        exporting.export(run_of("generalist"), out=tmp_path / "new")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "card.json").write_text("mine")
+    with pytest.raises(InputError, match="exists already"):
+        exporting.export(run_of("generalist"), out=tmp_path)
