@@ -43,7 +43,7 @@ class Entry(Named):
     scheme: str | None = None
     """The transfer's scheme; the method's own if left out."""
     options: dict[str, Any] = Field(default_factory=dict)
-    """Further keywords of `ranslice.transfer`, such as `source`."""
+    """Further keywords of `ranslice.api.transfer`, such as `source`."""
     steps: Slots | dict[str, Slots] | None = None
     """Slots to learn from, perhaps by scenario. A frozen policy plays as many of the learners'
     slots, for a curve."""
