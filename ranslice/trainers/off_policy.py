@@ -1,5 +1,6 @@
 """Learning from replay on stacked networks: all that TD3 and DQN controllers have in common."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -17,6 +18,8 @@ from ranslice.trainers.controller import Controller, Task
 from ranslice.trainers.exploration import BRIEF_OPENING, Exploration, ExplorationSettings
 from ranslice.trainers.replay import MAX_CAPACITY, Replay
 from ranslice.trainers.rows import leaves, take_rows
+
+_log = logging.getLogger(__name__)
 
 
 class OffPolicySettings(ExplorationSettings):
@@ -143,7 +146,8 @@ class OffPolicy(Controller):
         return self.replay.bytes_for(self.task.steps * self._per_row)
 
     def train_offline(self) -> None:
-        self.update(self.settings.offline_updates)
+        if len(self.replay):
+            self.update(self.settings.offline_updates)
 
     def take_model(self, source: Controller, cells: Sequence[int]) -> None:
         """The source's networks come with their optimisers and its point in the exploration."""
@@ -186,6 +190,9 @@ class OffPolicy(Controller):
     def take_instances(self, source: Controller, cells: Sequence[int]) -> None:
         """Instances stand in for the opening slots of exploration."""
         source = self._relative(source)
+        if not len(source.replay):
+            _log.warning("the source holds no instances, so none are transferred")
+            return
         self.replay.add(
             *(self._rearranged(f.numpy(), source, cells) for f in source.replay.contents())
         )

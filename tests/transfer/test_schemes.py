@@ -87,6 +87,13 @@ def test_full_offline_is_full_and_then_updates_on_instances_that_it_keeps():
     assert target.replay.contents().reward.numpy() == pytest.approx(both)
 
 
+def test_a_source_without_instances_still_gives_its_model(caplog):
+    source, target = new(seed=5), new()
+    SCHEMES["full-offline"].apply(source, target, [0, 1, 2], Engine())
+    assert same(target.learner.state_dict(), source.learner.state_dict())
+    assert "holds no instances" in caplog.text
+
+
 def test_a_model_is_not_fitted_to_its_first_few_slots():
     target = transferred("model")
     before = target.learner.updates

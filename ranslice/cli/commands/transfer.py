@@ -8,6 +8,7 @@ import typer
 from ranslice.cli import options
 
 app = typer.Typer()
+_MOST_LISTED = 24
 
 
 @app.command()
@@ -60,11 +61,15 @@ def _print_report(report: Mapping[str, Any]) -> None:
     from ranslice.cli.tables import print_table
 
     print()
-    if report["sources"]:
-        print_table("Sources", ["Cell", "Starts from"], report["sources"].items())
+    sources, cells = report["sources"], report["cells"] or ["all cells"]
+    if len(sources) > _MOST_LISTED:
+        print(f"The sources of {len(sources):,} cells are listed in summary.json.")
+    elif sources:
+        print_table("Sources", ["Cell", "Starts from"], sources.items())
+    where = ", ".join(cells) if len(cells) <= _MOST_LISTED else f"{len(cells):,} cells"
     rows = {report["scheme"]: report, "from scratch": report.get("scratch")}
     print_table(
-        f"The transfer, in {', '.join(report['cells'] or ['all cells'])}",
+        f"The transfer, in {where}",
         ["Start", "Head start*", "Slots to target*", "Loss while learning", "Reward"],
         (
             [

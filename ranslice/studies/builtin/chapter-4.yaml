@@ -5,8 +5,6 @@ scenarios:
 evaluation_steps: 672
 entries:
   dqn: {method: dqn}
-  double-dqn: {method: double-dqn}
-  dueling-dqn: {method: dueling-dqn}
   sweep: {baseline: sweep, steps: 2000}
   random: {baseline: random, steps: 2000}
   need: {baseline: need, steps: 2000}

@@ -20,11 +20,20 @@ measures:
   min_reward:
   worst_throughput_satisfaction:
   worst_delay_satisfaction:
+  head_start: {of: online_reward, against: traffic, slots: [0, 96], label: First day less traffic's}
+  catch_up: {of: slots_to_target, against: dirp when done, target: 0, stay: false, label: Slots to dirp's final reward}
+  specialists: {of: slots_to_target, against: dirp when done, target: 0, stay: false, slots: [5100, null], label: "The same, from slot 5,100"}
+  steps: {hidden: true}
   cpu_seconds: {digits: 0}
 claims:
   - {text: DIRP beats the heuristic, paper: "+0.077", of: dirp, minus: traffic, above: 0}
   - {text: TL-DIRP beats the heuristic, paper: "+0.082", of: tl-dirp, minus: traffic, above: 0}
   - {text: TL-DIRP beats DIRP, paper: "+0.005", of: tl-dirp, minus: dirp, above: 0}
+  - text: The specialists reach DIRP's final reward in an eighth of its slots
+    paper: "0.125"
+    of: {entry: tl-dirp, measure: specialists}
+    over: {entry: dirp, measure: steps}
+    below: 0.125
   - {text: Messages help, paper: "+0.020", of: dirp, minus: independent, above: 0}
   - {text: DIRP beats the generalist, paper: "+0.007", of: dirp, minus: generalist, above: 0}
   - {text: Specialists beat their generalist, paper: "+0.012", of: full-offline, minus: generalist, above: 0}
