@@ -84,6 +84,16 @@ def read_kpis(path: str | Path, **options: Any) -> Imported:
     return table.finish(log)
 
 
+def report_steps(log: pd.DataFrame) -> tuple[Any, np.timedelta64 | None]:
+    """Each row's time since its cell and slice last reported, and the usual one: the period.
+
+    `log` is sorted by time. It has no period if no slice reports at two times.
+    """
+    steps: Any = log.groupby(["cell", "slice"], sort=False)["time"].diff().dropna()
+    later = steps[steps > np.timedelta64(0, "s")]
+    return steps, None if later.empty else later.quantile(0.5, interpolation="lower").to_numpy()
+
+
 def _meanings(table: Table, *, long: bool) -> dict[str, Meaning]:
     """The columns that hold KPIs: those that the user names, and those that we recognise."""
     headers = [str(column) for column in table.cells if column not in table.used]
@@ -244,16 +254,15 @@ def _describe_values(table: Table, log: pd.DataFrame, rows: Array) -> None:
 
 def _describe_periods(table: Table, log: pd.DataFrame) -> None:
     """Report the period of a log that is sorted by time, and where it is not kept."""
-    steps = log.groupby(["cell", "slice"], sort=False)["time"].diff().dropna()
+    steps, period = report_steps(log)
     zero = np.timedelta64(0, "s")
     if repeats := int((steps == zero).sum()):
         table.notes.append(f"Kept {counted(repeats, 'row')} repeating a time, cell and slice.")
-    steps = steps[steps > zero]
-    if steps.empty:
+    if period is None:
         return
-    period = steps.quantile(0.5, interpolation="lower")
+    steps = steps[steps > zero]
     periods = steps / period
-    table.notes.append(f"The period is {in_words(period.to_timedelta64())}.")
+    table.notes.append(f"The period is {in_words(period)}.")
     if uneven := int((((periods - 1).abs() > 0.1) & (periods <= 1.5)).sum()):
         table.notes.append(f"Kept {counted(uneven, 'row')} at an uneven step from the one before.")
     if gaps := int((periods > 1.5).sum()):

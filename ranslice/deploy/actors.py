@@ -34,6 +34,8 @@ class Actor(torch.nn.Module):
     outputs: tuple[str, ...] = ("shares",)
     memory_slots: int = 1
     """The latest slots that a decision depends on."""
+    ordered_slices: bool = True
+    """Whether its weights tell the slices apart by position."""
 
     def __init__(self, fields: Iterable[int], serves: Serves) -> None:
         super().__init__()
@@ -116,6 +118,7 @@ class _SliceSet(Actor):
 
     outputs = ("shares", "next_history")
     memory_slots = 4 * HISTORY_SLOTS  # so that what is forgotten is below single precision
+    ordered_slices = False
 
     def __init__(self, controller: SliceSet) -> None:
         super().__init__(map(FIELDS.index, controller.actor.fields), "any")

@@ -34,7 +34,8 @@ def decisions(
 ) -> Iterator[Decision]:
     """A decision after each report. `counters` are the fields that the log has at all."""
     for report in reports:
-        kpis, incomplete = report.kpis, report.missing.any(axis=(0, 2))[:, None]
+        kpis = report.kpis
+        incomplete = report.missing.any(axis=0).any(axis=1, keepdims=True)  # [cell, 1]
         # The policy sees a hole as the value before it, so that no NaN reaches its history or
         # other cells. What it then says of that cell is not used.
         seen = kpis.table.copy()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ranslice.arrays import Array, Floats
-from ranslice.data.kpis import read_kpis
+from ranslice.data.kpis import read_kpis, report_steps
 from ranslice.data.table import counted, listed, read_as_given
 from ranslice.data.times import SLOT, in_words
 from ranslice.envs.coverage import neighbour_mean
@@ -75,9 +75,9 @@ class KpiLog:
         self._values = _with_conventions(values, self.counters)
 
         times = table["time"]
-        self.period = _period(times, cells * len(scenario.slices) + self._slices)
+        period = _period(table)
         # Rounding forgives clocks that differ by under half a period.
-        before_last = np.floor(((times.iloc[-1] - times) / self.period).to_numpy() + 0.5)
+        before_last = np.floor(((times.iloc[-1] - times) / period).to_numpy() + 0.5)
         slots = (before_last[0] - before_last + 1).astype(np.int64)
         self._slots, self._starts = np.unique(slots, return_index=True)
         self._times = times
@@ -124,15 +124,15 @@ def _with_conventions(values: Floats, counters: list[int]) -> Floats:
     return values
 
 
-def _period(times: "pd.Series[pd.Timestamp]", series: Array) -> pd.Timedelta:
-    """The usual step between two reports of one slice of one cell."""
-    steps = times.groupby(series, sort=False).diff()
-    steps = steps[steps > pd.Timedelta(0)]
-    period = pd.Timedelta(SLOT if steps.empty else steps.quantile(0.5, interpolation="lower"))
+def _period(table: pd.DataFrame) -> np.timedelta64:
+    _, period = report_steps(table)
+    if period is None:
+        return SLOT
     if abs(period / SLOT - 1) > 0.1:
         _log.warning(
             "Each decision is for the log's period of %s, and a simulated slot is %s.",
-            *map(in_words, (period.to_timedelta64(), SLOT)),
+            in_words(period),
+            in_words(SLOT),
         )
     return period
 

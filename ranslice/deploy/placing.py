@@ -55,6 +55,10 @@ def place(
     trained = actor_of(saved.controller())
     if trained and trained.serves != "any":
         network = _in_order_of(own, network)
+    names, trained_names = network.slice_names, own.slice_names
+    reordered = names != trained_names and set(names) == set(trained_names)
+    if trained and trained.ordered_slices and reordered:
+        raise InputError(f"slices: the policy needs the run's order, {', '.join(trained_names)}")
     policy = saved.policy_for(network)
     if unnamed := [item.name for item in network.slices if item.sd is None]:
         _log.warning(

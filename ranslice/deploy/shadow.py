@@ -10,7 +10,7 @@ from ranslice.deploy.decisions import Decision
 from ranslice.deploy.ratios import whole_percent
 from ranslice.envs.kpis import SHARE
 from ranslice.envs.scenario import Scenario
-from ranslice.policies.idla.samples import MET
+from ranslice.trainers.measures import SLA_TOLERANCE
 
 _SUMS = ("slots", "applied", "proposed", "distance", "missed", "more_when_missed", "below_load")
 
@@ -37,7 +37,7 @@ def compare(decisions: Iterable[Decision], scenario: Scenario) -> dict[str, Any]
 
         measured = ~report.missing.any(axis=0)
         worst = np.fmin(kpis.throughput_satisfaction(), kpis.delay_satisfaction())
-        missed = measured & (worst < MET)
+        missed = measured & (worst < 1 - SLA_TOLERANCE)
         less, more = proposed < applied, proposed > applied
         below_load = measured & less & (proposed < 100 * kpis.load)
         terms = 1, applied, proposed, abs(proposed - applied), missed, missed & more, below_load

@@ -19,6 +19,7 @@ from ranslice.jobs.saved import Saved
 
 ROWS = 24  # of a slot: six cells of four slices
 UNGUARDED = {"guard": False}
+SWAPPED = json.dumps([item.model_dump() for item in load_scenario().slices[::-1]])
 COUNTERS = ["users", "throughput_mbps", "delay_ms", "load", "cqi", "share"]
 
 
@@ -239,6 +240,7 @@ def test_shadow_reports_just_the_budgets_that_were_not_the_policys(run, saved_as
         (one_slot().drop(columns="share"), ["--shadow"], "no values of share"),
         (one_slot(), ["--set", "sharing=lend"], "trained for 'hard'"),
         (one_slot(), ["--set", "guard.max_change=0"], "max_change"),
+        (one_slot(), ["--set", f"slices={SWAPPED}"], "needs the run's order, video, web"),
         (one_slot(), ["packet-cell"], "not a network"),
         (one_slot(time="01/02/2025 10:00"), [], "an option of `ranslice import kpis`"),
     ],
