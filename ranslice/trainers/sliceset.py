@@ -28,13 +28,13 @@ class SliceSetSettings(ForecasterSettings):
     """Whether features compare the last slot with the slots before."""
     context: bool = True
     """Whether features include the cell's and the neighbours' load."""
-    rounds: int = Field(6, ge=0, le=64)
+    rounds: int = Field(5, ge=0, le=64)
     """Rounds of the search for the best split. With 0 the policy is the `need` rule."""
     action_noise: float = Field(0.05, ge=0, le=2)
     """Standard deviation of the noise on the shares' logarithms while it learns."""
     batch_size: int = Field(256, ge=1, le=65_536)
     """Samples in one update."""
-    updates_per_slot: int = Field(4, ge=0, le=1000)
+    updates_per_slot: int = Field(3, ge=0, le=1000)
     """Updates after each slot."""
     replay_samples: int = Field(200_000, ge=1, le=MAX_CAPACITY)
     """The most recent samples that the replay keeps."""
@@ -120,6 +120,9 @@ class SliceSet(Controller):
 
     def metrics(self) -> Mapping[str, float]:
         return {} if self._loss is None else {"loss/forecast": self._loss}
+
+    def memory_bytes(self) -> int:
+        return self.replay.bytes_for(self.task.steps * len(self.task.cells) * self.task.slices)
 
     def take_model(self, source: Controller, cells: Sequence[int]) -> None:
         """One network serves all cells. It comes with its optimiser and its slowed-down rate."""

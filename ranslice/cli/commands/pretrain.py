@@ -1,0 +1,32 @@
+"""`ranslice pretrain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ranslice.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def pretrain(
+    out: Annotated[Path, typer.Option(metavar="FILE.safetensors", help="A new checkpoint file.")],
+    networks: Annotated[int | None, typer.Option(help="Random networks; else 600.")] = None,
+    slots: Annotated[int | None, typer.Option(help="Slots in each; else 96.")] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the networks and the learner.")] = 0,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of sliceset."),
+    ] = None,
+) -> None:
+    """Train sliceset across random networks, as the built-in `pretrained` was."""
+    arguments = options.library_arguments(locals())
+    from ranslice.jobs import pretraining
+
+    summary = pretraining.pretrain(**arguments, progress=True)
+    print(
+        f"Learnt from {summary['steps']:,} slots of {summary['networks']:,} networks "
+        f"in {summary['seconds']:.0f} s.\nUse {summary['out']} wherever a command takes a RUN."
+    )
