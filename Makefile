@@ -12,6 +12,7 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/ranslice train urban-12 --method tl-dirp
+	$(BIN)/ranslice train urban-12 --method sliceset
 
 test: install
 	$(BIN)/pytest

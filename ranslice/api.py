@@ -17,6 +17,7 @@ from ranslice.envs.loading import (
     ScenarioSource,
     build_world,
     load_scenario,
+    scenario_kind,
 )
 from ranslice.errors import InputError
 from ranslice.jobs.comparing import similarity as similarity
@@ -35,14 +36,14 @@ from ranslice.trainers.loop import MAX_SEED, Engine
 from ranslice.trainers.recorder import write_kpi_log
 from ranslice.trainers.threads import one_thread
 
-DEFAULT_METHOD = "tl-dirp"
+DEFAULT_METHODS = {"network": "sliceset", "packet": "ppo"}
 Changes = Mapping[str, Any] | None
 
 
 def train(
     scenario: ScenarioSource = DEFAULT_SCENARIO,
     *,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     steps: int | None = None,
     seed: int = 0,
     out: Pathish | None = None,
@@ -53,11 +54,18 @@ def train(
 ) -> dict[str, Any]:
     """Train a method, evaluate it on unseen users and return the run's summary.
 
+    The default method is `sliceset`; `tl-dirp` with `workers` or RLlib, which are for per-cell
+    policies; and `ppo` on a packet-level cell.
+
     `settings` changes the scenario, the method or `guard` by dotted key. `sites` and `traffic` name
     tables. `out` must be new or empty; by default it is a new folder under `runs/`, and the
     summary's `out` names it. `options` are `engine`, `ray`, `workers` and those of `RunOptions`.
     """
     changes = _changes(settings, sites, traffic)
+    if method is None:
+        per_cell = options.get("workers") or options.get("engine") == "rllib"
+        kind = scenario_kind(scenario)
+        method = "tl-dirp" if per_cell and kind == "network" else DEFAULT_METHODS[kind]
     job = plan_job(scenario, method=method, steps=steps, seed=seed, changes=changes)
     return _run(job, out, **options)
 

@@ -47,12 +47,17 @@ def load_scenario(
         changes["traffic.file"] = changes.pop("traffic")
     values = _with_tables(override(values, changes), Path())
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else "scenario"
-    return _model(values).check(values, label)
+    return _KINDS[_kind(values)][0].check(values, label)
+
+
+def scenario_kind(source: ScenarioSource) -> str:
+    """Which simulator `source` is for."""
+    return _kind(_read(source, Path(), depth=0, tables=False))
 
 
 def scenario_keys(source: ScenarioSource) -> set[str]:
     """The top-level keys that `load_scenario` takes as changes to `source`."""
-    return {*_model(_read(source, Path(), depth=0, tables=False)).model_fields, "sites"}
+    return {*_KINDS[scenario_kind(source)][0].model_fields, "sites"}
 
 
 def build_world(scenario: Any) -> World:
@@ -60,8 +65,10 @@ def build_world(scenario: Any) -> World:
     return _KINDS[scenario.kind][1](scenario)
 
 
-def _model(values: Mapping[str, Any]) -> type[Settings]:
-    return choose("scenario kind", str(values.get("kind", "network")), _KINDS)[0]
+def _kind(values: Mapping[str, Any]) -> str:
+    kind = str(values.get("kind", "network"))
+    choose("scenario kind", kind, _KINDS)
+    return kind
 
 
 def _read(source: Any, folder: Path, *, depth: int, tables: bool = True) -> dict[str, Any]:

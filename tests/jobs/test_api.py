@@ -66,3 +66,9 @@ def test_a_generalist_runs_on_other_cells_and_specialists_do_not(finished):
     assert earned == pytest.approx(expected, abs=1e-5)
     with pytest.raises(InputError, match="each of 12 cells, but the network has 6"):
         ranslice.evaluate(finished, settings=smaller)
+
+
+@pytest.mark.parametrize(("scenario", "method"), [("urban-12", "sliceset"), ("packet-cell", "ppo")])
+def test_the_default_method_suits_the_scenario(scenario, method, tmp_path):
+    summary = ranslice.train(scenario, steps=2, out=tmp_path, settings={"horizon": 2})
+    assert summary["method"] == method

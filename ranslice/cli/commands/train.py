@@ -12,7 +12,12 @@ app = typer.Typer()
 @app.command()
 def train(
     scenario: Annotated[str, typer.Argument(help="A built-in name or a YAML file.")] = "urban-12",
-    method: Annotated[str | None, typer.Option(help="One from `ranslice list`.")] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help="One from `ranslice list`; else sliceset, or tl-dirp on workers or RLlib."
+        ),
+    ] = None,
     steps: options.Steps = None,
     seed: options.Seed = 0,
     out: options.Out = None,
