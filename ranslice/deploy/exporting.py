@@ -122,6 +122,7 @@ def _trace(actor: Actor, example: dict[str, Array]) -> Any:
                 dynamic_shapes=axes,
                 opset_version=OPSET,
                 dynamo=True,
+                custom_translation_table={torch.ops.aten.sigmoid.default: _exact_sigmoid},
                 verbose=False,
             )
     finally:
@@ -133,6 +134,13 @@ def _trace(actor: Actor, example: dict[str, Array]) -> Any:
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
         part.ClearField("metadata_props")
     return model
+
+
+def _exact_sigmoid(x: Any) -> Any:
+    """1 / (1 + exp(-x)). onnxruntime's own is too coarse near 0 to take the logarithm of."""
+    from onnxscript import opset18 as op
+
+    return op.Reciprocal(op.Add(op.Exp(op.Neg(x)), op.Constant(value_float=1.0)))
 
 
 def _shares(model: Any, inputs: dict[str, Array]) -> Array:

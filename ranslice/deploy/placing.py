@@ -52,6 +52,12 @@ def place(
     if own.kind != "network":
         raise InputError(f"{saved.path}: is a run on {own.name}, which is not a network of cells")
     network = _network(own, source, sites, changes)
+    # The weights in the package have learnt on both modes.
+    if network.sharing != own.sharing and saved.path != Saved.locate("pretrained"):
+        raise InputError(
+            f"sharing: the policy was trained for {own.sharing!r}, not {network.sharing!r}; "
+            f"adapt it with `ranslice transfer --set sharing={network.sharing}`"
+        )
     trained = actor_of(saved.controller())
     if trained and trained.serves != "any":
         network = _in_order_of(own, network)
@@ -79,11 +85,6 @@ def _network(
         network = _with_layout(network, {"file": sites})
     if changes:
         network = load_scenario(network, changes)
-    if network.sharing != own.sharing:
-        raise InputError(
-            f"sharing: the policy was trained for {own.sharing!r}, not {network.sharing!r}; "
-            f"adapt it with `ranslice transfer --set sharing={network.sharing}`"
-        )
     return network
 
 

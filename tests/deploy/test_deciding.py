@@ -167,6 +167,13 @@ def test_any_holes_and_extremes_give_budgets_that_fit(run, saved_as, faults):
         assert sum(cell) <= 100
 
 
+def test_the_pretrained_policy_serves_both_sharing_modes(saved_as):
+    log = saved_as(one_slot(delay_ms=1.0))
+    result = decide("pretrained", log, settings={"sharing": "lend"})
+    ratio = result["NrCellDu"][0]["RRMPolicyRatio"][0]["attributes"]
+    assert (ratio["rRMPolicyDedicatedRatio"], ratio["rRMPolicyMaxRatio"]) == (0, 100)
+
+
 def sites_of(scenario):
     rows = [cell.model_dump(exclude_none=True) for cell in cells_of(scenario.layout)]
     return pd.DataFrame(rows).assign(cell=[f"N{n}" for n in range(len(rows))])

@@ -19,7 +19,6 @@ from ranslice.methods import all_methods
 @pytest.mark.parametrize(
     ("method", "settings", "serves"),
     [
-        ("generalist", (), "any cells"),
         ("independent", (("headroom", True), ("observe_requirements", False)), "any of"),
         ("central", (), "all of"),
         ("central-penalty", (), "all of"),
@@ -69,6 +68,12 @@ def test_the_card_tells_slices_units_and_neighbours(run_of, tmp_path):
     stored = json.loads((run / "settings.json").read_text())
     assert {cell["name"]: cell["neighbours"] for cell in card["cells"]} == stored["neighbours"]
     assert card["training"]["scenario"] == stored["scenario"]
+
+
+def test_the_pretrained_model_stays_exact_in_overloaded_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "TEST_SLOTS", 100)
+    card = exporting.export("pretrained", "new-slice-12", out=tmp_path)
+    assert 0 < card["test"]["largest_error"] < 1e-5
 
 
 def test_every_network_method_but_idla_has_an_actor():
