@@ -56,11 +56,25 @@ def packet_level(users, rate_mbps, packet_bytes, budget, windows=200):
     return tuple(np.mean([(kpis.throughput_mbps, kpis.delay_ms) for kpis in results], axis=0).flat)
 
 
-def sweep():
+def grid():
+    loads = (0.2, 0.4, 0.6, 0.8, 0.95, 1.2, 2)
+    return product((100, 200, 1500), (0.1, 0.25, 0.5, 1), loads, range(1, 11))
+
+
+def scattered(count=1000):
+    random = np.random.default_rng(1)
+    return zip(
+        random.choice([50, 100, 200, 500, 1000, 1500], count).tolist(),
+        random.uniform(0.03, 1, count).tolist(),
+        random.uniform(0.05, 0.8, count).tolist(),
+        random.integers(1, 11, count).tolist(),
+        strict=True,
+    )
+
+
+def sweep(cases):
     rows = []
-    for packet_bytes, budget, utilisation, users in product(
-        (100, 200, 1500), (0.1, 0.25, 0.5, 1), (0.2, 0.4, 0.6, 0.8, 0.95, 1.2, 2), range(1, 11)
-    ):
+    for packet_bytes, budget, utilisation, users in cases:
         case = (users, utilisation * budget * CAPACITY_MBPS / users, packet_bytes, budget)
         results = (*flow_level(*case), *packet_level(*case))
         rows.append((packet_bytes, budget, utilisation, users, *results))
@@ -73,7 +87,7 @@ def sweep():
 
 
 if __name__ == "__main__":
-    table = sweep()
+    table = sweep(grid())
     errors = ["throughput_error", "delay_error"]
     stable = table[table.utilisation <= 0.8]
     pd.set_option("display.float_format", "{:.3f}".format, "display.width", 120)
@@ -86,3 +100,6 @@ if __name__ == "__main__":
         examples.query("utilisation in (0.4, 0.8, 1.2)").to_string(index=False),
         sep="\n",
     )
+    others = sweep(scattered())
+    print("Random cases up to 80%", others[errors].abs().describe(), sep="\n")
+    print("Beyond 25%", others[others.delay_error.abs() > 0.25].to_string(index=False), sep="\n")

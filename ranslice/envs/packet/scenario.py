@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from ranslice.arrays import Floats
 from ranslice.envs.packet.distributions import Distribution, UserCount
@@ -69,7 +69,7 @@ class PacketScenario(Settings):
     """Its name in reports."""
     description: str = ""
     """One line for `ranslice list`."""
-    horizon: PositiveInt = 2000
+    horizon: int = Field(1000, ge=1, le=10_000_000)
     """Windows in an episode."""
     capacity_mbps: float = Field(gt=0, le=1e6)
     """The cell's rate, the same for every user."""

@@ -26,8 +26,8 @@ slices:
 methods:
   dqn: &dqn
     steps: 12000
-    hidden: [64, 64]
-    learning_rate: 0.001
+    hidden: [32, 32]
+    learning_rate: 0.0003
     discount: 0.5
     batch_size: 20
     replay_slots: 20000
