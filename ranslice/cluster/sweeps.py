@@ -53,20 +53,24 @@ def sweep(
         raise InputError("schemes: a transfer needs a source run")
     if out is None and checked.resume:
         raise InputError("resume: give the sweep's folder as --out")
-    axes = {"methods": methods or [None], "schemes": schemes or [None], "seeds": seeds}
-    named = [*axes.items(), *grid.items()]
-    for name, values in named:
+    axes: list[tuple[str, Any]] = [("methods", methods or [None]), ("schemes", schemes or [None])]
+    axes += [*grid.items(), ("seeds", seeds)]
+    for name, values in axes:
         if isinstance(values, str) or not (isinstance(values, Sequence) and values):
             raise InputError(f"{name}: expected a list of values, got {values!r}")
-    if (count := math.prod(len(values) for _, values in named)) > MAX_JOBS:
+    if (count := math.prod(len(values) for _, values in axes)) > MAX_JOBS:
         raise InputError(f"a sweep has at most {MAX_JOBS:,} jobs, and this one has {count:,}")
 
     folder = os.fspath(unused_path(Path("runs"), "sweep") if out is None else out).rstrip("/")
     rows: list[Row] = []
     jobs = []
-    for method, scheme, *values, seed in product(*[*axes.values()][:2], *grid.values(), seeds):
+    for method, scheme, *values, seed in product(*(values for _, values in axes)):
         own = dict(zip(grid, values, strict=True))
-        request = {"steps": steps, "seed": seed, "changes": {**(settings or {}), **own}}
+        request: dict[str, Any] = {
+            "steps": steps,
+            "seed": seed,
+            "changes": {**(settings or {}), **own},
+        }
         if source:
             job = plan_transfer(source, scenario, method=method, scheme=scheme, **request)
         else:

@@ -17,7 +17,7 @@ from ranslice.trainers.rllib.runner import Course, DIRPRunner
 from ranslice.trainers.threads import one_thread
 
 
-class DIRPAlgorithm(Algorithm):  # type: ignore[misc]
+class DIRPAlgorithm(Algorithm):
     """Without remote runners, it acts and learns in turn in each slot, as the local loop does.
 
     With them, each explores its own copy of the network with the iteration's weights, and the

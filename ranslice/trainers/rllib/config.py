@@ -39,7 +39,7 @@ _BYPASSED = {
 """RLlib's settings that would have no effect, and what holds instead."""
 
 
-class DIRPConfig(AlgorithmConfig):  # type: ignore[misc]
+class DIRPConfig(AlgorithmConfig):
     """DIRP's TD3 on RLlib's new API stack.
 
         config = DIRPConfig().environment(env_config={"scenario": "hex-57"})

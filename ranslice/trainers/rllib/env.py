@@ -17,7 +17,7 @@ from ranslice.envs.parallel import MultiCellEnv, Observations
 ENV_ID = "ranslice/multi-cell-v0"
 
 
-class RLlibMultiCellEnv(MultiAgentEnv):  # type: ignore[misc]
+class RLlibMultiCellEnv(MultiAgentEnv):
     """`config` holds the arguments of `parallel_env`: `scenario`, and changes to it."""
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:

@@ -10,7 +10,7 @@ from ray.rllib.utils.metrics import NUM_ENV_STEPS_TRAINED, NUM_ENV_STEPS_TRAINED
 from ranslice.trainers.rllib.runner import transitions
 
 
-class DIRPLearner(TorchLearner):  # type: ignore[misc]
+class DIRPLearner(TorchLearner):
     """The stacked networks have their own gradients and Adam, so RLlib's are not set up."""
 
     @property

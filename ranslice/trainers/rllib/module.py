@@ -21,7 +21,7 @@ def spaces_of(task: Task) -> tuple[Box, Box]:
     return Box(0, np.inf, (len(FIELDS), *shape), np.float64), Box(0, 1, shape, np.float64)
 
 
-class DIRPModule(TorchRLModule):  # type: ignore[misc]
+class DIRPModule(TorchRLModule):
     """`model_config` holds the `controller_class`, and the `task` and `settings` to build it with.
 
     The forward passes give the frozen policy's shares. Exploring needs the simulator's suggestion

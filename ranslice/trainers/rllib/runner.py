@@ -53,7 +53,7 @@ class Course:
         self.earned = state["earned"]
 
 
-class DIRPRunner(EnvRunner, Checkpointable):  # type: ignore[misc]
+class DIRPRunner(EnvRunner, Checkpointable):
     """Steps a whole network. To RLlib it is one agent, whose reward is the cells' mean."""
 
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
@@ -212,7 +212,7 @@ class DIRPRunner(EnvRunner, Checkpointable):  # type: ignore[misc]
         if COMPONENT_RL_MODULE in state:
             self.module.set_state(state[COMPONENT_RL_MODULE][DEFAULT_MODULE_ID])
         if "course" in state and not self.config.in_evaluation:
-            vars(self).pop("course", None)
+            self.__dict__.pop("course", None)
             if state["course"]:
                 self.course.load_state_dict(state["course"])
 

@@ -1,0 +1,21 @@
+# UNTESTED: this image has not been built.
+#
+# docker build --file launch/Dockerfile --tag ranslice:0.1.0 .
+FROM python:3.11-slim
+
+# KubeRay's probes call wget, and Ray's cluster launcher calls rsync and ssh.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends openssh-client procps rsync wget \
+    && rm -rf /var/lib/apt/lists/*
+
+RUN --mount=target=/source,rw \
+    pip install --no-cache-dir --constraint /source/constraints.txt /source
+
+RUN useradd --create-home --uid 1000 ray
+USER 1000
+WORKDIR /home/ray
+# The installed package is read-only to this user, so compiled kernels are cached here.
+ENV NUMBA_CACHE_DIR=/home/ray/.cache/numba RAY_USAGE_STATS_ENABLED=0
+RUN ranslice train --steps 300 --evaluation-steps 10 --out /tmp/warm-up && rm -r /tmp/warm-up
+
+CMD ["ranslice", "--help"]

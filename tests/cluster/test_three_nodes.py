@@ -1,0 +1,262 @@
+"""Work on a real cluster of three nodes, which run on loopback as `--ray local` does."""
+
+import json
+import logging
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+import ranslice
+from ranslice.cli.main import main
+from ranslice.cluster.engines import WorkerEngine
+from ranslice.cluster.jobs import run_jobs
+from ranslice.cluster.sweeps import sweep
+from ranslice.envs.loading import build_world
+from ranslice.errors import InputError, RansliceError
+from ranslice.jobs.runner import RunOptions, run_job
+from ranslice.trainers.dirp import DIRP
+from ranslice.trainers.loop import Engine, Rollout
+from ranslice.trainers.ray_start import environment, private_environment, ray_session
+
+BIN = Path(sys.executable).parent
+PATIENCE_S = 600
+OPTIONS = RunOptions(checkpoint_every=40, evaluation_steps=10)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with private_environment() as at_start, environment(at_start):
+        from ray.cluster_utils import Cluster
+
+        nodes = Cluster()
+        try:
+            for _ in range(3):
+                nodes.add_node(include_dashboard=False)
+            with ray_session(nodes.address):
+                yield nodes
+        finally:
+            nodes.shutdown()
+
+
+def node_ids(cluster):
+    return {node.node_id for node in cluster.list_all_nodes()}
+
+
+def replace_node(cluster, node):
+    """Kill all of a node's processes at once, and start another node."""
+    doomed = processes_of(node)
+    cluster.remove_node(node, allow_graceful=False)
+    for process in doomed:
+        if process.is_running():
+            process.send_signal(signal.SIGKILL)
+    cluster.add_node()
+
+
+def processes_of(node):
+    return psutil.Process(node.all_processes["raylet"][0].process.pid).children(recursive=True)
+
+
+def test_generalist_to_checkpoint_to_specialists_on_all_nodes(
+    cluster, quick, assert_same_run, tmp_path, caplog
+):
+    caplog.set_level(logging.INFO, "ranslice")
+    request = {"method": "tl-dirp", "steps": 200, "settings": quick, "evaluation_steps": 10}
+    ranslice.train(out=tmp_path / "local", **request)
+    ranslice.train(out=tmp_path / "spread", ray=cluster.address, **request)
+
+    assert set(re.findall(r"offline on node (\w+)", caplog.text)) == node_ids(cluster)
+    workers = dict(re.findall(r"(cell_\d+ to cell_\d+): runs on node (\w+)", caplog.text))
+    assert list(workers) == ["cell_0 to cell_3", "cell_4 to cell_7", "cell_8 to cell_11"]
+    assert set(workers.values()) == node_ids(cluster)
+    assert (tmp_path / "spread/checkpoints/00000100-generalist.safetensors").exists()
+    assert_same_run(tmp_path / "local", tmp_path / "spread")
+
+
+@pytest.mark.parametrize("workers", [1, 3, 12])
+def test_any_number_of_workers_acts_as_one_process_does(cluster, quick, tmp_path, workers):
+    request = {"method": "dirp", "steps": 20 + 100, "settings": quick, "kpi_log": True}
+    local = ranslice.train(out=tmp_path / "local", **request)
+    spread = ranslice.train(out=tmp_path / "spread", workers=workers, **request)
+
+    ours, theirs = (pd.read_csv(tmp_path / name / "kpis.csv").share for name in ("local", "spread"))
+    assert ours.nunique() > 5000
+    np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-6)
+    assert spread["reward"] == pytest.approx(local["reward"], abs=1e-6)
+
+
+def test_a_killed_worker_and_a_killed_node_cost_nothing(
+    cluster, plan, assert_same_run, tmp_path, caplog
+):
+    import ray
+
+    def locate(worker):
+        def where(_):
+            return os.getpid(), ray.get_runtime_context().get_node_id()
+
+        return ray.get(worker.actor.__ray_call__.remote(where))
+
+    class Sabotaged(WorkerEngine):
+        def learn(self, rollout, hosted, slots, observer):
+            def observe(kpis, rewards):
+                observer(kpis, rewards)
+                if len(observer.curve) == 35:  # before the first checkpoint
+                    os.kill(locate(hosted.workers[0])[0], signal.SIGKILL)
+                if len(observer.curve) == 101:  # between two later ones
+                    used = {locate(worker)[1] for worker in hosted.workers}
+                    node = next(node for node in cluster.worker_nodes if node.node_id in used)
+                    replace_node(cluster, node)
+
+            super().learn(rollout, hosted, slots, observe)
+
+    job = plan("dirp", steps=150)
+    run_job(job, tmp_path / "calm", OPTIONS, Engine())
+    run_job(job, tmp_path / "disturbed", OPTIONS, Sabotaged(2))
+    assert caplog.text.count("was lost; rebuilding it") >= 2
+    assert_same_run(tmp_path / "calm", tmp_path / "disturbed")
+
+
+def test_a_workers_error_arrives_with_its_cause_and_is_not_retried(cluster, plan, caplog):
+    from ranslice.cluster.workers import CellWorkers
+
+    class Faulty(DIRP):
+        def learn(self, kpis, rewards, next_kpis):
+            if self.slot == 5:
+                raise ZeroDivisionError("the sixth slot")
+            super().learn(kpis, rewards, next_kpis)
+
+    sound = plan("dirp").controller(0)
+    rollout = Rollout(build_world(sound.task.scenario), 0)
+    message = "the worker of cell_0 to cell_11: ZeroDivisionError: the sixth slot"
+    with (
+        closing(CellWorkers(Faulty(sound.task, sound.settings), 1)) as workers,
+        pytest.raises(RansliceError, match=message) as raised,
+    ):
+        rollout.learn(workers, 50, lambda kpis, rewards: None)
+    assert rollout.kpis.slot == 6
+    assert "in learn" in str(raised.value.__cause__)  # the worker's own traceback
+    assert "lost" not in caplog.text
+
+
+def test_transfer_trials_survive_a_killed_process_and_a_killed_node(
+    cluster, quick, assert_same_run, tmp_path, caplog
+):
+    source, schemes = tmp_path / "source", ["model", "full", "full-offline"]
+    ranslice.train(method="generalist", steps=60, settings=quick, out=source, evaluation_steps=5)
+    options = {"steps": 1500, "checkpoint_every": 100, "evaluation_steps": 5}
+    nodes, frozen, ended = cluster.list_all_nodes(), {}, threading.Event()
+
+    def sabotage():
+        """Freeze each node's trial once it has sent a checkpoint home, then kill two of them."""
+        while len(frozen) < 3:
+            if ended.wait(0.05):
+                return
+            if len({path.parent for path in tmp_path.glob("out/*/*/*/0*")}) > len(frozen):
+                for node in nodes:
+                    if node not in frozen and (trial := trial_with_checkpoints(node)):
+                        trial.suspend()
+                        frozen[node] = trial
+        frozen[nodes[0]].kill()
+        frozen[nodes[1]].resume()
+        replace_node(cluster, nodes[2])
+
+    with ThreadPoolExecutor() as pool:
+        done = pool.submit(sabotage)
+        try:
+            rows = sweep(source=source, schemes=schemes, out=tmp_path / "out", **options)
+        finally:
+            ended.set()
+        done.result()
+
+    assert caplog.text.count("its process was lost; resuming") == 2
+    assert len({row["node"] for row in rows}) > 1
+    for scheme, row in zip(schemes, rows, strict=True):
+        assert row["out"] == str(tmp_path / f"out/dirp,{scheme}/seed-0")
+        ranslice.api.transfer(source, scheme=scheme, out=tmp_path / scheme, **options)
+        assert_same_run(tmp_path / scheme, Path(row["out"]))
+    starts = sorted(sorted(first_steps(Path(row["out"]))) for row in rows)
+    assert [len(tries) for tries in sorted(starts, key=len)] == [1, 2, 2]
+    assert all(tries[0] == 1 and all(step > 100 for step in tries[1:]) for tries in starts)
+
+
+def first_steps(run):
+    """The slot at which each try of a run began."""
+    for path in run.glob("events.*"):
+        events = EventFileLoader(str(path)).Load()
+        yield from (event.step for event in events if event.HasField("session_log"))
+
+
+def trial_with_checkpoints(node):
+    """The node's trial, if it has written two checkpoints and so has sent one."""
+    for process in processes_of(node):
+        with suppress(psutil.Error):
+            locks = [Path(file.path) for file in process.open_files() if "/run/.lock" in file.path]
+            if locks and len(list(locks[0].parent.glob("checkpoints/0*"))) > 1:
+                return process
+    return None
+
+
+def test_one_failed_job_leaves_the_others_and_results_reach_a_uri(cluster, plan, tmp_path):
+    job, options = plan("dirp", steps=50), OPTIONS.model_copy(update={"resume": True})
+    run_job(job, tmp_path / "finished", OPTIONS, Engine())
+    (tmp_path / "used").mkdir()
+    (tmp_path / "used/notes.txt").write_text("mine")
+    uri, seen = (tmp_path / "store").as_uri(), []
+
+    stored, used, other = run_jobs(
+        [(job, uri), (job, tmp_path / "used"), (plan("dirp", steps=51), tmp_path / "finished")],
+        options=options,
+        parallel=1,
+        on_done=lambda index, outcome: seen.append(index),
+    )
+    assert sorted(seen) == [0, 1, 2]
+    assert stored["out"] == uri
+    assert (
+        stored["reward"] == json.loads((tmp_path / "finished/summary.json").read_text())["reward"]
+    )
+    assert stored["reward"] == json.loads((tmp_path / "store/summary.json").read_text())["reward"]
+    assert isinstance(used, InputError)
+    assert [path.name for path in (tmp_path / "used").iterdir()] == ["notes.txt"]
+    assert isinstance(other, InputError)
+    assert str(other).startswith(
+        f"{tmp_path}/finished cannot be resumed with other settings: steps"
+    )
+
+
+def test_the_sweep_command_runs_methods_settings_and_seeds(cluster, tmp_path, capsys):
+    command = "sweep --method dirp --method dqn --seeds 2 --grid discount=[0.1,0.5] --steps 30"
+    more = (
+        f"--set radio.pixel_m=40 --evaluation-steps 5 --parallel 1 --json --ray {cluster.address}"
+    )
+    assert main([*command.split(), *more.split(), "--out", str(tmp_path)]) == 0
+
+    rows = json.loads(capsys.readouterr().out)
+    asked = [(m, d, seed) for m in ("dirp", "dqn") for d in (0.1, 0.5) for seed in (0, 1)]
+    for (method, discount, seed), row in zip(asked, rows, strict=True):
+        assert row["out"] == str(tmp_path / f"{method},discount={discount}/seed-{seed}")
+        ran = json.loads(Path(row["out"], "settings.json").read_text())
+        assert (ran["method"], ran["settings"]["discount"], ran["seed"]) == (method, discount, seed)
+
+
+@pytest.mark.parametrize(
+    ("token", "message"), [(None, "there is no token for"), ("wrong", "refused the token")]
+)
+def test_joining_needs_the_clusters_token(cluster, tmp_path, token, message):
+    command = [BIN / "ranslice", "train", "--ray", cluster.address, "--out", tmp_path / "run"]
+    with environment({"RAY_AUTH_TOKEN": token}):
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert done.returncode == 1
+    assert message in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "run").exists()

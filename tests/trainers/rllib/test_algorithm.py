@@ -1,0 +1,211 @@
+import os
+import runpy
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import ray
+from ray.rllib.callbacks.callbacks import RLlibCallback
+
+import ranslice
+from ranslice.cluster.exports import export_checkpoint
+from ranslice.errors import InputError
+from ranslice.jobs.saved import Saved
+from ranslice.trainers.ray_start import ray_session
+from ranslice.trainers.rllib import ENV_ID, DIRPAlgorithm, DIRPConfig
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+SCENARIO = {"horizon": 50, "radio.pixel_m": 40}
+QUICK = SCENARIO | {"exploration_slots": 20}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def session():
+    with ray_session("local"):
+        yield
+
+
+@pytest.fixture
+def build():
+    built = []
+
+    def build(config):
+        built.append(config.build_algo())
+        return built[-1]
+
+    yield build
+    for algorithm in built:
+        algorithm.stop()
+
+
+def small(**training):
+    return (
+        DIRPConfig()
+        .environment(ENV_ID, env_config={"scenario": "urban-12", **SCENARIO})
+        .env_runners(rollout_fragment_length=40)
+        .training(exploration_slots=20, steps=120, **training)
+        .debugging(seed=3)
+    )
+
+
+def assert_same_state(first, second):
+    np.testing.assert_equal(first.controller.state_dict(), second.controller.state_dict())
+
+
+@pytest.mark.parametrize("method", ["dirp", "generalist"])
+def test_it_learns_and_evaluates_exactly_as_the_local_loop(build, tmp_path, method):
+    local = ranslice.train(method=method, steps=120, seed=3, settings=QUICK, out=tmp_path / "run")
+    curve = np.loadtxt(tmp_path / "run/curve.csv", delimiter=",", skiprows=1)[:, 1]
+    algorithm = build(small(generalist=method == "generalist"))
+
+    results = [algorithm.train()]
+    algorithm.evaluate()  # must not disturb training
+    results += [algorithm.train(), algorithm.train()]
+    rewards = [result["env_runners"]["reward_mean"] for result in results]
+    np.testing.assert_allclose(rewards, curve.reshape(3, 40).mean(1), atol=1e-6)
+    last = results[-1]
+    assert last["num_env_steps_sampled_lifetime"] == 120
+    assert last["env_runners"]["episode_return_mean"] == pytest.approx(
+        curve[50:100].sum(), abs=1e-4
+    )
+    assert last["learners"]["default_policy"]["loss_critic"] > 0
+    saved = Saved.open(tmp_path / "run").state["controller"]
+    np.testing.assert_equal(algorithm.controller.state_dict(), saved)
+
+    assert algorithm.evaluate()["env_runners"]["reward_mean"] == pytest.approx(local["reward"])
+    exported = export_checkpoint(algorithm, tmp_path / "policy.safetensors")
+    assert ranslice.evaluate(exported, seed=3)["reward"] == local["reward"]
+    with pytest.raises(InputError, match="exists already"):
+        export_checkpoint(algorithm, exported)
+
+    kpis = algorithm.env_runner.course.rollout.kpis
+    actions = algorithm.get_module().forward_inference({"obs": kpis.table[None]})["actions"]
+    np.testing.assert_array_equal(actions[0], ranslice.load_policy(exported).decide(kpis))
+
+
+@pytest.mark.parametrize("generalist", [False, True])
+def test_a_restored_algorithm_carries_on_bit_for_bit(build, tmp_path, generalist):
+    algorithm = build(small(generalist=generalist).evaluation(evaluation_interval=1))
+    algorithm.train()
+    path = algorithm.save_to_path(tmp_path)
+    expected = algorithm.train()
+
+    restored = DIRPAlgorithm.from_checkpoint(path)
+    result = restored.train()
+    assert_same_state(restored, algorithm)
+    restored.stop()
+    for key in ("training_iteration", "num_env_steps_sampled_lifetime"):
+        assert result[key] == expected[key]
+    for ours, theirs in ((result, expected), (result["evaluation"], expected["evaluation"])):
+        assert ours["env_runners"]["reward_mean"] == theirs["env_runners"]["reward_mean"]
+
+    algorithm.restore_from_path(path)  # back in time, in place
+    assert algorithm.controller.slot == 40
+    algorithm.train()
+    assert_same_state(restored, algorithm)
+
+
+def test_callbacks_see_the_shares_that_were_emitted_applied_and_stored(build):
+    events, applied, emitted = [], [], []
+
+    class Listener(RLlibCallback):
+        def on_episode_start(self, **unused):
+            events.append("start")
+
+        def on_episode_step(self, *, episode, **unused):
+            applied.append(episode.get_actions(-1))
+            emitted.append(algorithm.controller.action)
+
+        def on_episode_end(self, *, episode, metrics_logger, **unused):
+            events.append(f"end at {episode.t}")
+            metrics_logger.log_value("mine", 7)
+
+    algorithm = None
+    config = small().callbacks(Listener, on_train_result=lambda **_: events.append("result"))
+    algorithm = build(config)
+    algorithm.train()
+    assert algorithm.train()["env_runners"]["mine"] == 7
+    assert events == ["start", "result", "end at 50", "start", "result"]
+    stored = algorithm.controller.replay.contents().action.numpy().swapaxes(0, 1)
+    np.testing.assert_array_equal(stored, emitted)
+    np.testing.assert_allclose(applied, emitted, rtol=0, atol=2e-7)
+
+
+def test_remote_runners_feed_a_generalist_and_lose_nothing(build, tmp_path):
+    def check(*, env_runner, **unused):
+        if (tmp_path / "fail").exists():
+            raise ZeroDivisionError("in a runner")
+
+    config = small(generalist=True).env_runners(num_env_runners=2, num_cpus_per_env_runner=0)
+    algorithm = build(config.callbacks(on_sample_end=check))
+    runners = algorithm.env_runner_group
+    assert algorithm.train()["num_env_steps_sampled_lifetime"] == 80
+    pids = runners.foreach_env_runner(lambda _: os.getpid(), local_env_runner=False)
+    assert len({os.getpid(), *pids}) == 3
+    assert "_spare_world" not in vars(algorithm.env_runner)  # the local runner did none of it
+    rewards = algorithm.controller.replay.contents().reward.numpy().reshape(40, 2, 12)
+    assert not np.allclose(rewards[:, 0], rewards[:, 1])  # each has its own users
+    assert algorithm.controller.learner.updates == 80 - 20
+
+    path = algorithm.save_to_path(tmp_path / "saved")
+    algorithm.train()
+    undisturbed = algorithm.controller.state_dict()
+    algorithm.restore_from_path(path)
+    os.kill(pids[0], signal.SIGKILL)
+    assert algorithm.train()["num_env_steps_sampled_lifetime"] == 160
+    np.testing.assert_equal(algorithm.controller.state_dict(), undisturbed)
+
+    (tmp_path / "fail").touch()
+    with pytest.raises(ZeroDivisionError, match="in a runner"):
+        algorithm.train()
+
+
+@pytest.mark.parametrize(
+    ("method", "workers"), [("tl-dirp", None), ("tl-dirp", 1), ("dqn", None), ("idla", None)]
+)
+def test_the_rllib_engine_gives_the_local_run(tmp_path, monkeypatch, method, workers):
+    iterations, train = [], DIRPAlgorithm.train
+    monkeypatch.setattr(DIRPAlgorithm, "train", lambda own: iterations.append(train(own)))
+    settings = QUICK if method == "tl-dirp" else SCENARIO
+    request = {"method": method, "steps": 96, "settings": settings, "evaluation_steps": 5}
+    local = ranslice.train(out=tmp_path / "local", **request)
+    driven = ranslice.train(out=tmp_path / "rllib", engine="rllib", workers=workers, **request)
+    assert sum(result["env_runners"]["num_env_steps_sampled"] for result in iterations) == 96
+    assert (driven["reward"], driven["online_reward"]) == (local["reward"], local["online_reward"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda config: config.training(discont=0.5), "did you mean 'discount'"),
+        (lambda config: config.training(discount=2), "discount: Input should be less than 1"),
+        (lambda config: config.training(gamma=0.5), "gamma: has no effect on DIRP; set discount"),
+        (lambda config: config.update_from_dict({"sed": 1}), "sed: unknown setting"),
+        (lambda config: config.environment(normalize_actions=True), "normalize_actions: has no"),
+        (lambda config: config.environment("CartPole-v1"), "DIRP runs on ranslice/multi-cell-v0"),
+        (lambda config: config.environment(env_config={"horizn": 3}), "horizn: unknown setting"),
+        (lambda config: config.learners(num_learners=2), "num_learners: has no effect"),
+        (lambda config: config.debugging(seed=-2), "seed: must be a whole number from 0"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        change(small()).build_algo()
+
+
+def test_the_tune_example_exports_a_generalist_that_transfers(tmp_path):
+    exported = runpy.run_path(str(EXAMPLES / "rllib_tune.py"))["search"](tmp_path, 2)
+    assert len(list(tmp_path.glob("trials/*/events.out.tfevents.*"))) == 2
+    saved = Saved.open(exported)
+    assert saved.job.settings["actor_learning_rate"] in (1e-4, 1e-3)
+    assert saved.state["controller"]["slot"] == 200
+    summary = ranslice.api.transfer(exported, steps=5, evaluation_steps=5, out=tmp_path / "run")
+    assert summary["method"] == "dirp"
+
+
+def test_the_ppo_example_trains_on_the_registered_env():
+    assert ray.is_initialized()
+    rewards = runpy.run_path(str(EXAMPLES / "rllib_ppo.py"))["train"]("urban-12", 2, 16)
+    assert len(set(rewards)) == 2
+    assert all(0 < reward < 1 for reward in rewards)
