@@ -35,7 +35,7 @@ def decisions(
     """A decision after each report. `counters` are the fields that the log has at all."""
     for report in reports:
         kpis = report.kpis
-        incomplete = report.missing.any(axis=0).any(axis=1, keepdims=True)  # [cell, 1]
+        incomplete = report.missing.sum(axis=(0, 2))[:, None] > 0  # [cell, 1]
         # The policy sees a hole as the value before it, so that no NaN reaches its history or
         # other cells. What it then says of that cell is not used.
         seen = kpis.table.copy()

@@ -140,7 +140,8 @@ def _exact_sigmoid(x: Any) -> Any:
     """1 / (1 + exp(-x)). onnxruntime's own is too coarse near 0 to take the logarithm of."""
     from onnxscript import opset18 as op
 
-    return op.Reciprocal(op.Add(op.Exp(op.Neg(x)), op.Constant(value_float=1.0)))
+    one: Any = op.Constant(value_float=1.0)
+    return op.Reciprocal(op.Add(op.Exp(op.Neg(x)), one))
 
 
 def _shares(model: Any, inputs: dict[str, Array]) -> Array:
