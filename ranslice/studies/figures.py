@@ -125,15 +125,16 @@ class Comparison:
 
     def learning(self) -> Drawing | None:
         """Each learner's curve, over those of up to three frozen entries."""
-        if not self._learnt:
-            return None
         curves = {
             name: np.array([record.curve for record in self._records[name]])
             for name in self._styles
         }
+        groups = [[name for name in group if curves[name].size] for group in self._learnt]
+        if not (groups := list(filter(None, groups))):
+            return None
         references = [name for group in self._frozen for name in group if curves[name].size]
-        figure, panels = _panels(len(self._learnt), 1, height=2.9)
-        for (axes,), group in zip(panels, self._learnt, strict=True):
+        figure, panels = _panels(len(groups), 1, height=2.9)
+        for (axes,), group in zip(panels, groups, strict=True):
             shortest, longest = (f(curves[name].shape[1] for name in group) for f in (min, max))
             day = SLOTS_PER_DAY * max(longest // (100 * SLOTS_PER_DAY), 1)
             window = max(min(day, shortest // 4), 1)
@@ -170,20 +171,24 @@ class Comparison:
         for (left, right), group in zip(panels, groups, strict=True):
             handles = {}
             for name in group:
-                for axes, values in zip((left, right), pooled[name], strict=True):
-                    (handles[name],) = axes.plot(values, QUANTILES, **self._styles[name])
-            left.set(xlabel="Satisfaction (share of the requirement met)", ylabel="CDF (log scale)")
-            left.set(yscale="log", ylim=(QUANTILES[1], 1.1))
-            left.yaxis.set_major_formatter("{x:g}")
-            right.set(xlabel="Mean packet delay (ms)", ylabel="CDF", xscale="log")
+                satisfaction, delay_ms = pooled[name]
+                left.plot(satisfaction[1:], QUANTILES[1:], **self._styles[name])
+                (handles[name],) = right.plot(
+                    delay_ms[:-1], 1 - QUANTILES[:-1], **self._styles[name]
+                )
+            left.set(xlabel="Satisfaction (share of the requirement met)", ylabel="CDF")
+            right.set(xlabel="Mean packet delay (ms)", ylabel="1 - CDF", xscale="log")
             right.xaxis.set_major_formatter("{x:g}")
-            right.xaxis.set_minor_formatter(_minor_label if _narrow(right) else "")
             for axes in (left, right):
+                axes.set(yscale="log", ylim=(QUANTILES[1], 1.1))
+                axes.yaxis.set_major_formatter("{x:g}")
                 axes.tick_params(labelbottom=True, which="both")
             _legend(right, handles)
+        right.xaxis.set_minor_formatter(_minor_label if _narrow(right) else "")
         caption = (
             "Satisfaction and delay of the frozen policies, over all slices, cells and slots with "
-            "users. Satisfaction is that of the rate or the delay, whichever is less, up to 1."
+            "users; lower curves are better. Satisfaction is that of the rate or the delay, "
+            "whichever is less, up to 1."
         )
         return Drawing("distributions", caption, figure)
 

@@ -106,7 +106,7 @@ class _Seed:
         if measure.against:
             other = self._record(measure.against)
             own, theirs = (self._study.entries[name] for name in (entry, measure.against))
-            alike = (own.trained_on, own.seed) == (theirs.trained_on, theirs.seed)
+            alike = (record.setting, own.seed) == (other.setting, theirs.seed)
             if not alike or other.phase_starts != starts:  # they did not meet the same users
                 raise _AbsentError
             missing = max(len(curve) - len(other.curve), 0)
@@ -150,7 +150,7 @@ class _Seed:
 
     def _source_slots(self, entry: str) -> int:
         source = self._study.source_of(entry)
-        return len(self._record(source).curve) + self._source_slots(source) if source else 0
+        return self._record(source).summary["steps"] + self._source_slots(source) if source else 0
 
 
 def moving_mean(curve: Floats, window: int) -> Floats:

@@ -11,9 +11,7 @@ from typing import Any
 
 from ranslice.jobs.job import Job
 from ranslice.studies.playing import Computation, Play
-
-_LABELS = ("name", "description", "methods")
-"""The parts of a scenario that decide nothing once a job has its settings."""
+from ranslice.studies.results import LABELS
 
 
 def run_name(job: Job) -> str:
@@ -41,7 +39,7 @@ def file_names(names: Sequence[str]) -> list[str]:
 
 
 def _name(what: str, content: dict[str, Any]) -> str:
-    scenario = {k: v for k, v in content.get("scenario", {}).items() if k not in _LABELS}
+    scenario = {k: v for k, v in content.get("scenario", {}).items() if k not in LABELS}
     given = {k: v for k, v in (content | {"scenario": scenario}).items() if v is not None}
     digest = hashlib.sha256(json.dumps([_release(), given], default=str).encode()).hexdigest()
     return f"{what}-seed{content['seed']}-{digest[:16]}"

@@ -13,6 +13,8 @@ from ranslice.studies.definition import Study
 from ranslice.trainers.run_folder import RunFolder
 
 MANIFEST = "study.json"
+LABELS = ("name", "description", "methods")
+"""The parts of a scenario that decide nothing once a job has its settings."""
 
 
 class Outcome(Settings):
@@ -68,16 +70,29 @@ class Record:
 
     @cached_property
     def curve(self) -> Floats:
-        """The reward of each slot of the learners' users; empty if it never met them."""
+        """The reward of each slot of the learners' users.
+
+        It is empty if the entry never met them, or learnt with another reward than the study's.
+        """
+        if self.setting.get("reward") != self._scenario.get("reward"):
+            return np.empty(0)
         if self.run is None:
             return np.array(self.replay.get("curve", []))
         return np.loadtxt(self.run / "curve.csv", delimiter=",", skiprows=1, usecols=1, ndmin=1)
 
     @cached_property
+    def setting(self) -> dict[str, Any]:
+        """What of a scenario decided the users and the rewards of `curve`."""
+        settings = self._read(self.outcome.run and f"{self.outcome.run}/settings.json")
+        ignored = (*LABELS, "observe_requirements")
+        return {
+            k: v for k, v in settings.get("scenario", self._scenario).items() if k not in ignored
+        }
+
+    @property
     def phase_starts(self) -> list[int]:
         """Where the phases of `curve` start."""
-        settings = self._read(self.outcome.run and f"{self.outcome.run}/settings.json")
-        return phase_starts(settings.get("scenario", self._scenario), len(self.curve))
+        return phase_starts(self.setting, len(self.curve))
 
     def _read(self, name: str | None) -> dict[str, Any]:
         return {} if name is None else read_json(self._root / name)

@@ -73,7 +73,7 @@ def test_curves_of_other_users_are_not_subtracted(results_of):
     against = Measure(of="online_reward", against="need")
     assert sample(results_of(data), "here", "mine", against).values.tolist() == [0]
     assert not sample(results_of(data, scenario=EVENT), "here", "mine", against).whole
-    elsewhere = {"mine": {"method": "dirp", "trained_on": "hex-57"}}
+    elsewhere = {"mine": {"method": "dirp", "seed": 7}}
     assert not sample(results_of(data, entries=elsewhere), "here", "mine", against).whole
 
 

@@ -124,6 +124,23 @@ def test_workers_give_the_same_numbers(finished_study, write_study, tmp_path):
     assert values_of(folder)[key] == values_of(finished_study)[key]
 
 
+def test_curves_of_another_reward_or_other_users_are_not_compared(write_study, tmp_path):
+    short = GENERAL | {"steps": 30}
+    entries = {
+        "log": short | {"settings": {"reward": "log"}},
+        "crowded": short | {"settings": {"groups.0.size": 30}},
+        "need": {"baseline": "need", "steps": 30},
+    }
+    measures = {
+        "reward": None,
+        "own": {"of": "online_reward"},
+        "online_reward": {"against": "need"},
+    }
+    values = values_of(run(write_study(tmp_path, entries=entries, measures=measures)))
+    assert list(values["log"].dropna().index) == [("reward", 0)]
+    assert list(values["crowded"].dropna().index) == [("own", 0), ("reward", 0)]
+
+
 def test_a_changed_class_is_played_again(write_study, tmp_path):
     path = write_study(tmp_path, entries={"mine": {"policy": "policies.py:Even"}})
     before = values_of(run(path))["mine", "reward", 0]

@@ -4,6 +4,7 @@ evaluation_steps: 672
 entries:
   # On urban-12 each method takes its own number of slots. On shifting-12 all meet the same events.
   sliceset: {method: sliceset, steps: &same {shifting-12: 4000}}
+  pretrained: {run: pretrained}
   tl-dirp: {method: tl-dirp, steps: *same}
   generalist: {method: generalist, steps: *same}
   dirp: {method: dirp, steps: *same}
