@@ -8,7 +8,6 @@ entries:
   IDLA: {method: idla}
   IDLA-VIB: {method: idla-vib}
   IDLA, grid solver: {method: idla, settings: {solver: grid}}
-  IDLA, cross-entropy: {method: idla, settings: {loss: cross-entropy}}
 measures:
   collecting: {of: online_reward, slots: [0, 1000], label: Slots 1-1000}
   three: {of: online_reward, phase: 1, slots: [-2000, null], label: Three slices}
@@ -31,4 +30,3 @@ quick:
     IDLA: &short {max_updates: 1000}
     IDLA-VIB: *short
     IDLA, grid solver: *short
-    IDLA, cross-entropy: *short
