@@ -39,13 +39,13 @@ def scaling(steps, rounds):
     print(f"two cores are {one / two:.2f}x as fast")
 
 
-def workers(steps):
+def workers(steps, counts):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     import ranslice
 
     print("workers  ms a slot  reward    reward while learning")
-    for count in (None, 1, 3, 12):
+    for count in (None, *counts):
         with tempfile.TemporaryDirectory() as out:
             run = ranslice.train(method="tl-dirp", steps=steps, workers=count, out=out)
             speeds = EventAccumulator(out).Reload().Scalars("speed/slots_per_second")
@@ -59,8 +59,9 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["scaling", "workers"])
     parser.add_argument("--steps", type=int, default=10_200)
     parser.add_argument("--rounds", type=int, default=1, help="of scaling")
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 3, 12])
     given = parser.parse_args()
     if given.part == "scaling":
         scaling(given.steps, given.rounds)
     else:
-        workers(given.steps)
+        workers(given.steps, given.workers)

@@ -16,6 +16,7 @@ USER 1000
 WORKDIR /home/ray
 # The installed package is read-only to this user, so compiled kernels are cached here.
 ENV NUMBA_CACHE_DIR=/home/ray/.cache/numba RAY_USAGE_STATS_ENABLED=0
-RUN ranslice train --steps 300 --evaluation-steps 10 --out /tmp/warm-up && rm -r /tmp/warm-up
+RUN ranslice train --method tl-dirp --steps 300 --evaluation-steps 10 --out /tmp/warm-up \
+    && rm -r /tmp/warm-up
 
 CMD ["ranslice", "--help"]

@@ -103,7 +103,7 @@ def test_it_keeps_to_loopback_and_a_killed_driver_resumes(quick, assert_same_run
 def test_a_plain_run_does_not_import_ray(tmp_path):
     code = (
         "import sys, ranslice, ranslice.cluster.engines, ranslice.cluster.sweeps\n"
-        "ranslice.train(steps=4, evaluation_steps=2, out=sys.argv[1])\n"
+        "ranslice.train(method='tl-dirp', steps=4, evaluation_steps=2, out=sys.argv[1])\n"
         "assert 'ray' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "run"], check=True, timeout=PATIENCE_S)

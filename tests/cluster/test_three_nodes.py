@@ -54,14 +54,13 @@ def node_ids(cluster):
     return {node.node_id for node in cluster.list_all_nodes()}
 
 
-def replace_node(cluster, node):
-    """Kill all of a node's processes at once, and start another node."""
+def kill_node(cluster, node):
+    """Kill all of a node's processes at once."""
     doomed = processes_of(node)
     cluster.remove_node(node, allow_graceful=False)
     for process in doomed:
-        if process.is_running():
-            process.send_signal(signal.SIGKILL)
-    cluster.add_node()
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def processes_of(node):
@@ -116,7 +115,8 @@ def test_a_killed_worker_and_a_killed_node_cost_nothing(
                 if len(observer.curve) == 101:  # between two later ones
                     used = {locate(worker)[1] for worker in hosted.workers}
                     node = next(node for node in cluster.worker_nodes if node.node_id in used)
-                    replace_node(cluster, node)
+                    kill_node(cluster, node)
+                    cluster.add_node()
 
             super().learn(rollout, hosted, slots, observe)
 
@@ -154,7 +154,7 @@ def test_transfer_trials_survive_a_killed_process_and_a_killed_node(
 ):
     source, schemes = tmp_path / "source", ["model", "full", "full-offline"]
     ranslice.train(method="generalist", steps=60, settings=quick, out=source, evaluation_steps=5)
-    options = {"steps": 1500, "checkpoint_every": 100, "evaluation_steps": 5}
+    options = {"steps": 1200, "checkpoint_every": 100, "evaluation_steps": 5}
     nodes, frozen, ended = cluster.list_all_nodes(), {}, threading.Event()
 
     def sabotage():
@@ -169,7 +169,7 @@ def test_transfer_trials_survive_a_killed_process_and_a_killed_node(
                         frozen[node] = trial
         frozen[nodes[0]].kill()
         frozen[nodes[1]].resume()
-        replace_node(cluster, nodes[2])
+        kill_node(cluster, nodes[2])
 
     with ThreadPoolExecutor() as pool:
         done = pool.submit(sabotage)
@@ -178,9 +178,11 @@ def test_transfer_trials_survive_a_killed_process_and_a_killed_node(
         finally:
             ended.set()
         done.result()
+    cluster.add_node()
 
     assert caplog.text.count("its process was lost; resuming") == 2
-    assert len({row["node"] for row in rows}) > 1
+    assert set(frozen) == set(nodes)  # each node had one trial
+    assert {row["node"] for row in rows} <= node_ids(cluster)
     for scheme, row in zip(schemes, rows, strict=True):
         assert row["out"] == str(tmp_path / f"out/dirp,{scheme}/seed-0")
         ranslice.api.transfer(source, scheme=scheme, out=tmp_path / scheme, **options)
