@@ -10,6 +10,7 @@ from timing import compare, report
 
 from ranslice.envs.loading import build_world
 from ranslice.trainers.loop import Rollout
+from ranslice.trainers.measures import Tally
 from ranslice.trainers.ray_start import ray_session
 from ranslice.trainers.threads import one_thread
 
@@ -55,9 +56,10 @@ def main():
     config = DIRPConfig().training(exploration_slots=40)
     controller = config.build_algo().controller
     rollout = Rollout(build_world(controller.task.scenario), 0)
+    tally = Tally.of(rollout.world)
 
     def local():
-        rollout.learn(controller, 100, lambda kpis, rewards: None)
+        rollout.learn(controller, 100, tally.add)
         return 100
 
     short = config.copy().env_runners(rollout_fragment_length=JOB_STRETCH)

@@ -23,10 +23,9 @@ from ranslice.envs.loading import build_world
 from ranslice.envs.world import World
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.loop import MAX_SEED, Observer, Rollout, training_seed
+from ranslice.trainers.measures import Tally
 from ranslice.trainers.rllib.module import spaces_of
 
-REWARD_MEAN = "reward_mean"
-"""The metric with the mean reward of a cell in a slot."""
 _EPISODE_EVENTS = ("on_episode_start", "on_episode_step", "on_episode_end", "on_sample_end")
 
 
@@ -54,7 +53,7 @@ class Course:
 
 
 class DIRPRunner(EnvRunner, Checkpointable):
-    """Steps a whole network. To RLlib it is one agent, whose reward is the cells' mean."""
+    """Steps a whole network. To RLlib it is one agent, whose reward is the busy cells' mean."""
 
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
@@ -141,10 +140,11 @@ class DIRPRunner(EnvRunner, Checkpointable):
         rollout, log = course.rollout, self.metrics.log_value
         horizon = rollout.world.scenario.horizon
         chunks: list[SingleAgentEpisode] = []
-        seen: list[Floats] = []
+        tally, done = Tally.of(rollout.world), 0
 
         def observe(kpis: Kpis, rewards: Floats) -> None:
-            seen.append(rewards)
+            reward = tally.add(kpis, rewards)
+            course.earned += reward
             if observer:
                 observer(kpis, rewards)
             if recorded:
@@ -154,13 +154,13 @@ class DIRPRunner(EnvRunner, Checkpointable):
                 chunks[-1].add_env_step(
                     kpis.table,
                     kpis.share,
-                    float(rewards.mean()),
+                    reward,
                     truncated=kpis.slot == horizon,
                     extra_model_outputs=extras,
                 )
                 self._tell("on_episode_step", rollout, chunks[-1])
 
-        while (done := len(seen)) < slots:
+        while done < slots:
             if rollout.kpis.slot >= horizon:
                 rollout.kpis, course.earned = rollout.world.reset(), 0.0
             first = rollout.kpis
@@ -169,7 +169,7 @@ class DIRPRunner(EnvRunner, Checkpointable):
                 if first.slot == 0:
                     self._tell("on_episode_start", rollout, chunks[-1])
             loop(min(slots - done, horizon - first.slot), observe)
-            course.earned += float(np.mean(seen[done:], axis=1).sum())
+            done += rollout.kpis.slot - first.slot
             if rollout.kpis.slot == horizon:
                 window = self.config.metrics_num_episodes_for_smoothing
                 log(names.EPISODE_RETURN_MEAN, course.earned, window=window)
@@ -177,8 +177,10 @@ class DIRPRunner(EnvRunner, Checkpointable):
                 log(names.NUM_EPISODES, 1, reduce="sum")
                 if recorded:
                     self._tell("on_episode_end", rollout, chunks[-1], prev_episode_chunks=[])
-        if seen:
-            log(REWARD_MEAN, float(np.mean(seen)), reduce="mean")
+        if slots:
+            measures = tally.measures()
+            log("reward_mean", measures["reward"], reduce="mean")
+            log("sla_met", measures["sla_met"], reduce="mean")
         log(names.NUM_ENV_STEPS_SAMPLED, slots, reduce="sum")
         log(names.NUM_ENV_STEPS_SAMPLED_LIFETIME, slots, reduce="lifetime_sum")
         if recorded:

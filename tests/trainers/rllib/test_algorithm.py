@@ -84,6 +84,17 @@ def test_it_learns_and_evaluates_exactly_as_the_local_loop(build, tmp_path, meth
     np.testing.assert_array_equal(actions[0], ranslice.load_policy(exported).decide(kpis))
 
 
+def test_its_measures_leave_out_empty_cells_as_ours_do(build, tmp_path):
+    sparse = {"groups": [{"slice": "video", "size": 10}]}
+    algorithm = build(small().environment(env_config=sparse))
+    found = algorithm.evaluate()["env_runners"]
+    exported = export_checkpoint(algorithm, tmp_path / "policy.safetensors")
+    expected = ranslice.evaluate(exported, seed=3)
+    assert not algorithm.env_runner.course.rollout.kpis.users.any(axis=1).all()
+    assert found["reward_mean"] == pytest.approx(expected["reward"])
+    assert found["sla_met"] == pytest.approx(expected["sla_met"])
+
+
 @pytest.mark.parametrize("generalist", [False, True])
 def test_a_restored_algorithm_carries_on_bit_for_bit(build, tmp_path, generalist):
     algorithm = build(small(generalist=generalist).evaluation(evaluation_interval=1))
