@@ -4,6 +4,7 @@ entries:
   equal: {baseline: equal}
   users: {baseline: users}
   packets: {baseline: packets}
+  need: {baseline: need}
   best fixed: {baseline: fixed, steps: 12000}
   DQN: {method: dqn}
   Double DQN: {method: double-dqn}
