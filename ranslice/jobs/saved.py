@@ -107,7 +107,12 @@ class TrainedPolicy:
             )
         if cells != len(task.cells):
             layout = {"cells": [{"x_m": 0, "y_m": 0}] * cells}
-            changes = {"layout": layout, "requirements": [], "events": [], "controlled_cells": None}
+            changes: dict[str, Any] = {
+                "layout": layout,
+                "requirements": [],
+                "events": [],
+                "controlled_cells": None,
+            }
             scenario = load_scenario(self.scenario, changes)
             self._controller = self._saved.policy_for(scenario, device=self._device)
         shares = self._controller.decide(kpis)

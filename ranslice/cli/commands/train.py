@@ -14,9 +14,7 @@ def train(
     scenario: Annotated[str, typer.Argument(help="A built-in name or a YAML file.")] = "urban-12",
     method: Annotated[
         str | None,
-        typer.Option(
-            help="One from `ranslice list`; else sliceset, or tl-dirp on workers or RLlib."
-        ),
+        typer.Option(help="From `ranslice list`; else sliceset, or tl-dirp on workers or RLlib."),
     ] = None,
     steps: options.Steps = None,
     seed: options.Seed = 0,
