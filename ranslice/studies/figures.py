@@ -24,6 +24,7 @@ MAX_LINES = 5
 """Entries in one panel. More get further panels."""
 MAX_POINTS = 300
 MAX_TRACED_SLICES = 8
+LEAST_FENCED = 15
 _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 _GREYS = ("#000000", "#666666", "#999999")
 
@@ -100,9 +101,10 @@ class Comparison:
         estimates = {entry: mean(item.values) for entry, item in samples.items() if item.whole}
         failed = [entry for entry, item in samples.items() if item.failed]
         rows = [*failed, *sorted(estimates, key=lambda entry: estimates[entry].value)]
-        figure = Figure(figsize=(WIDTH, 1.2 + 0.25 * len(rows)), layout="constrained")
+        figure = Figure(figsize=(WIDTH, 1.4 + 0.23 * len(rows)), layout="constrained")
         axes = figure.subplots()
-        handles = {}
+        handles, edge = {}, axes.get_yaxis_transform()
+        floor = _far_below([estimate.value for estimate in estimates.values()])
         for row, entry in enumerate(rows):
             text = "failed"
             if entry in estimates:
@@ -112,15 +114,20 @@ class Comparison:
                     if self._entries[entry].baseline
                     else ("Method", SLICE_COLOURS[0], "o")
                 )
-                axes.plot([low, high], [row, row], color=colour)
-                (handles[kind],) = axes.plot(value, row, marker, color=colour, markersize=5.5)
+                if value < floor:
+                    (handles["Off the scale"],) = axes.plot(0.01, row, "k<", transform=edge)
+                else:
+                    axes.plot([low, high], [row, row], color=colour)
+                    (handles[kind],) = axes.plot(value, row, marker, color=colour, markersize=5.5)
                 text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"
                 text = "≥ " * bool(samples[entry].unreached) + text
-            axes.text(1.01, row, text, transform=axes.get_yaxis_transform(), va="center")
+            axes.text(1.01, row, text, transform=edge, va="center")
         axes.set_yticks(range(len(rows)), map(_short, rows))
         axes.set(xlabel=f"{label} on {_short(self._scenario)}", ylim=(-0.7, len(rows) - 0.3))
         if len(handles) > 1:
-            axes.legend(handles.values(), handles, loc="upper left", handlelength=1)
+            figure.legend(
+                handles.values(), handles, loc="outside upper right", ncols=3, handlelength=1
+            )
         return Drawing("ranking", f"{label}: means over seeds, with 95% intervals.", figure)
 
     def learning(self) -> Drawing | None:
@@ -211,16 +218,18 @@ class Comparison:
         trace = best.evaluation["trace"]
         demand = np.array(trace["demand_mbps"])
         demand /= np.maximum(demand.sum(axis=1, keepdims=True), 1e-12)
-        slots, slices = np.arange(1, len(demand) + 1), trace["slices"][:MAX_TRACED_SLICES]
+        slots = np.arange(1, len(demand) + 1)
+        used = (demand + trace["share"]).any(axis=0)
+        slices = np.flatnonzero(used)[:MAX_TRACED_SLICES].tolist() or [0]
         figure, panels = _panels(len(slices), 1, height=1.35, sharex="all")
-        for index, ((axes,), name) in enumerate(zip(panels, slices, strict=True)):
+        for (axes,), index in zip(panels, slices, strict=True):
             area = axes.fill_between(slots, demand[:, index], color="#cccccc", linewidth=0)
             handles: dict[str, Artist] = {"The slice's part of the demand": area}
             for entry, colour, dashes in zip(chosen, SLICE_COLOURS, _DASHES, strict=False):
                 share = np.array(firsts[entry].evaluation["trace"]["share"])[:, index]
                 (handles[entry],) = axes.plot(slots, share, color=colour, ls=dashes, lw=1.2)
             axes.set(ylabel="Share of cell", ylim=(0, None))
-            axes.set_title(_short(name), loc="left")
+            axes.set_title(_short(trace["slices"][index]), loc="left")
             axes.margins(x=0)
         axes.set_xlabel("Slot")
         axes.locator_params("x", integer=True)
@@ -237,6 +246,12 @@ def _groups(names: Sequence[str]) -> list[list[str]]:
     count = -(-len(names) // MAX_LINES)
     ends = [-(-len(names) * number // count) for number in range(1, count + 1)]
     return [list(names[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _far_below(values: Sequence[float]) -> float:
+    """Tukey's outer fence. A few hopeless entries below it would crowd the rest into a corner."""
+    lower, upper = np.percentile(values, [25, 75])
+    return lower - 3 * (upper - lower) if len(values) >= LEAST_FENCED else -np.inf
 
 
 def _panels(rows: int, columns: int, *, height: float, **sharing: Any) -> tuple[Figure, Any]:
