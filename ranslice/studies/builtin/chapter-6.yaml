@@ -23,6 +23,7 @@ measures:
   head_start: {of: online_reward, against: traffic, slots: [0, 96], label: First day less traffic's}
   catch_up: {of: slots_to_target, against: dirp when done, target: 0, stay: false, label: Slots to dirp's final reward}
   specialists: {of: slots_to_target, against: dirp when done, target: 0, stay: false, slots: [5100, null], label: "The same, from slot 5,100"}
+  for_good: {of: slots_to_target, against: dirp when done, target: 0, slots: [5100, null], label: "The same, and staying there"}
   steps: {hidden: true}
   cpu_seconds: {digits: 0}
 claims:
