@@ -29,7 +29,9 @@ def rows(model, prefix=""):
         if field.description or not nested:
             value = None if field.is_required() else field.get_default(call_default_factory=True)
             default = f"`{json.dumps(to_jsonable_python(value))}`"
-            meaning = " ".join((field.description or "").split()).replace("|", r"\|")
+            described = (getattr(base, "model_fields", {}).get(name) for base in model.__mro__)
+            meaning = next((f.description for f in described if f and f.description), "")
+            meaning = " ".join(meaning.split()).replace("|", r"\|")
             shown = "required" if field.is_required() else "" if nested else default
             yield f"| `{prefix}{name}` | {shown} | {meaning} |"
         if nested:
