@@ -9,10 +9,22 @@ entries:
   idla-vib: {method: idla-vib}
   tl-dirp: {method: tl-dirp, steps: 4000}
   dirp: {method: dirp, steps: 4000}
+  generalist: {method: generalist, steps: 4000}
+  independent: {method: independent, steps: 4000}
+  central: {method: central, steps: 4000}
+  central-penalty: {method: central-penalty, steps: 4000}
+  dqn: {method: dqn, steps: 4000}
+  ac: {method: ac, steps: 4000}
+  a2c: {method: a2c, steps: 4000}
+  ppo: {method: ppo, steps: 4000}
 measures:
   three: {of: online_reward, phase: 1, slots: [-1000, null], digits: 4, label: Three slices}
   four: {of: online_reward, phase: 2, digits: 4, label: Four slices}
   higher: {of: online_reward, phase: 3, digits: 4, label: Higher requirements}
+claims:
+  - {text: It beats idla with three slices, measure: three, of: pretrained, minus: idla, above: 0}
+  - {text: It beats idla with four, measure: four, of: pretrained, minus: idla, above: 0}
+  - {text: It beats idla at higher requirements, measure: higher, of: pretrained, minus: idla, above: 0}
 quick:
   settings:
     idla: &short {max_updates: 1000}
