@@ -14,6 +14,8 @@ entries:
   central: {method: central, steps: 4000}
   central-penalty: {method: central-penalty, steps: 4000}
   dqn: {method: dqn, steps: 4000}
+  double-dqn: {method: double-dqn, steps: 4000}
+  dueling-dqn: {method: dueling-dqn, steps: 4000}
   ac: {method: ac, steps: 4000}
   a2c: {method: a2c, steps: 4000}
   ppo: {method: ppo, steps: 4000}
