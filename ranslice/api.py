@@ -27,7 +27,7 @@ from ranslice.jobs.job import MAX_STEPS, Job, plan_job, split_guard
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.runner import RunOptions, run_job
 from ranslice.jobs.saved import Saved, TrainedPolicy
-from ranslice.jobs.transferring import plan_transfer as plan_transfer
+from ranslice.jobs.transferring import plan_transfer
 from ranslice.policies.baselines import BASELINES
 from ranslice.policies.guard import Guarded
 from ranslice.policies.policy import AgentPolicy, FromAgents, Policy
