@@ -41,13 +41,20 @@ def load_scenario(
     """
     values = _read(source, Path(), depth=0)
     changes = dict(changes or {})
-    if "sites" in changes:
-        changes["layout.file"] = changes.pop("sites")
-    if isinstance(changes.get("traffic"), str | os.PathLike):
-        changes["traffic.file"] = changes.pop("traffic")
+    is_file = isinstance(changes.get("traffic"), str | os.PathLike)
+    sites, traffic = changes.pop("sites", None), changes.pop("traffic") if is_file else None
+    changes = table_changes(changes, sites=sites, traffic=traffic)
     values = _with_tables(override(values, changes), Path())
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else "scenario"
     return _KINDS[_kind(values)][0].check(values, label)
+
+
+def table_changes(
+    changes: Mapping[str, Any] | None, *, sites: Pathish | None, traffic: Pathish | None
+) -> dict[str, Any]:
+    """`changes`, followed by those that read a site table and a traffic table, if given."""
+    tables = {"layout.file": sites, "traffic.file": traffic}
+    return {**(changes or {}), **{key: path for key, path in tables.items() if path is not None}}
 
 
 def scenario_kind(source: ScenarioSource) -> str:
