@@ -5,13 +5,14 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ranslice.jobs.job import Job
 from ranslice.studies.playing import Computation, Play
 from ranslice.studies.results import LABELS
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 def run_name(job: Job) -> str:
@@ -41,15 +42,18 @@ def file_names(names: Sequence[str]) -> list[str]:
 def _name(what: str, content: dict[str, Any]) -> str:
     scenario = {k: v for k, v in content.get("scenario", {}).items() if k not in LABELS}
     given = {k: v for k, v in (content | {"scenario": scenario}).items() if v is not None}
-    digest = hashlib.sha256(json.dumps([_release(), given], default=str).encode()).hexdigest()
+    digest = hashlib.sha256(json.dumps([_source_hash(), given], default=str).encode()).hexdigest()
     return f"{what}-seed{content['seed']}-{digest[:16]}"
 
 
 @cache
-def _release() -> str:
-    return version("ranslice")
+def _source_hash() -> str:
+    """Of all the package's code, since an edit anywhere may change what a method learns."""
+    files = {path.relative_to(_PACKAGE).as_posix(): path for path in _PACKAGE.rglob("[!.]*.py")}
+    hashes = {name: _file_hash(path) for name, path in files.items()}
+    return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()
 
 
-def _file_hash(path: str) -> str:
+def _file_hash(path: str | Path) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
