@@ -10,6 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Self, TypeVar
 
+from ranslice.cores import cores
 from ranslice.errors import RansliceError
 
 Key = TypeVar("Key")
@@ -22,11 +23,11 @@ class Workers:
     """Processes that are started when needed and then kept, so each imports torch once.
 
     Each is a pool of its own, because a pool that loses a process fails all its calls. With a
-    count of one, calls run in this process.
+    count of one, calls run in this process. The workers share the cores evenly.
     """
 
     def __init__(self, count: int | None) -> None:
-        self._count = count or min(os.cpu_count() or 1, USUAL_MOST)
+        self._count = count or min(cores(), USUAL_MOST)
         self._idle: list[ProcessPoolExecutor] = []
         self._context = multiprocessing.get_context("spawn")
         self._lifeline, self._held = self._context.Pipe(duplex=False)
@@ -59,7 +60,8 @@ class Workers:
                     yield key, future.result()
 
     def _start(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, self._context, _end_with, (self._lifeline,))
+        threads = max(cores() // self._count, 1)
+        return ProcessPoolExecutor(1, self._context, _set_up, (self._lifeline, threads))
 
 
 def attempt(call: Call) -> str | None:
@@ -72,12 +74,13 @@ def attempt(call: Call) -> str | None:
     return None
 
 
-def _end_with(lifeline: Connection) -> None:
-    """End this worker as soon as its parent lets go of the other end, or dies."""
+def _set_up(lifeline: Connection, threads: int) -> None:
+    """Keep this worker to its `threads`, and end it once its parent lets go or dies."""
 
     def watch() -> None:
         lifeline.poll(None)
         os._exit(1)
 
+    os.environ["OMP_NUM_THREADS"] = str(threads)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
