@@ -18,6 +18,7 @@ from ranslice.envs.loading import (
     build_world,
     load_scenario,
     scenario_kind,
+    table_changes,
 )
 from ranslice.errors import InputError
 from ranslice.jobs.comparing import similarity as similarity
@@ -61,7 +62,7 @@ def train(
     tables. `out` must be new or empty; by default it is a new folder under `runs/`, and the
     summary's `out` names it. `options` are `engine`, `ray`, `workers` and those of `RunOptions`.
     """
-    changes = _changes(settings, sites, traffic)
+    changes = table_changes(settings, sites=sites, traffic=traffic)
     if method is None:
         per_cell = options.get("workers") or options.get("engine") == "rllib"
         kind = scenario_kind(scenario)
@@ -93,7 +94,7 @@ def transfer(
     run's cell that new or changed cells start from, or `auto` for the most similar. Only those
     cells then learn, or `cells` if given. The summary's `transfer` holds the report.
     """
-    changes = _changes(settings, sites, traffic)
+    changes = table_changes(settings, sites=sites, traffic=traffic)
     job = plan_transfer(
         run,
         scenario,
@@ -140,7 +141,7 @@ def evaluate(
     if scenario is None:
         scenario = saved.job.scenario if saved else getattr(policy, "scenario", DEFAULT_SCENARIO)
     worn = saved.job.guard if saved else None
-    changes, guard = split_guard(_changes(settings, sites, traffic), worn)
+    changes, guard = split_guard(table_changes(settings, sites=sites, traffic=traffic), worn)
     checked = load_scenario(scenario, changes)
     request = {"steps": checked.horizon if steps is None else steps, "seed": seed}
     request = _Evaluation.check(request, source="").model_dump()
@@ -185,11 +186,6 @@ def _open_unless_baseline(name: Pathish) -> Saved | None:
     if isinstance(name, str) and re.fullmatch(r"[\w-]+", name) and not Saved.locate(name).exists():
         raise unknown("baseline or run", name, BASELINES)
     return Saved.open(name)
-
-
-def _changes(settings: Changes, sites: Pathish | None, traffic: Pathish | None) -> dict[str, Any]:
-    tables = {"layout.file": sites, "traffic.file": traffic}
-    return {**(settings or {}), **{key: path for key, path in tables.items() if path is not None}}
 
 
 def _run(

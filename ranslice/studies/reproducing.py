@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ranslice.cluster.stores import is_uri
-from ranslice.envs.loading import Pathish
+from ranslice.envs.loading import Pathish, table_changes
 from ranslice.errors import InputError
 from ranslice.jobs.job import checked_device
 from ranslice.studies.definition import built_in_studies, load_study
@@ -50,7 +50,7 @@ def reproduce(
     if is_uri(os.fspath(out)):
         raise InputError(f"out: a study needs a folder on this machine, not {out}")
     out, device, plans = Path(out), checked_device(device), {}
-    tables = {key: path for key, path in {"sites": sites, "traffic": traffic}.items() if path}
+    changes = table_changes(settings, sites=sites, traffic=traffic)
     sources = [s for name in studies for s in (built_in_studies() if name == "all" else [name])]
     for source in sources:
         study = load_study(source)
@@ -63,7 +63,7 @@ def reproduce(
             raise InputError(f"{source}: name: {folder} is taken; give the study another name")
         if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
             raise InputError(f"{folder} exists and is not a study's folder; choose another --out")
-        plans[folder] = Plan(study, quick=quick, changes={**(settings or {}), **tables})
+        plans[folder] = Plan(study, quick=quick, changes=changes)
 
     out.mkdir(parents=True, exist_ok=True)
     with Runner(out, jobs=jobs, ray=ray, device=device, progress=progress) as runner:

@@ -10,10 +10,11 @@ import ranslice
 from ranslice.cli.main import main
 from ranslice.envs.network import Network
 from ranslice.errors import InputError
-from ranslice.studies import running
+from ranslice.studies import names, running
 from ranslice.studies.reproducing import reproduce
 from ranslice.studies.results import Results
 from ranslice.trainers.loop import Engine
+from ranslice.trainers.ray_start import is_connected
 
 GENERAL = {"method": "generalist", "steps": 100}
 EXAMPLE = Path(__file__).parents[2] / "examples" / "leaderboard"
@@ -124,6 +125,23 @@ def test_workers_give_the_same_numbers(finished_study, write_study, tmp_path):
     assert values_of(folder)[key] == values_of(finished_study)[key]
 
 
+def test_ray_gives_the_same_numbers_and_a_failure_stops_only_its_entry(
+    finished_study, write_study, tmp_path
+):
+    entries = {
+        "general": GENERAL,
+        "special": {"transfer": "general", "scheme": "model", "steps": 50},
+        "misfit": {"transfer": "general", "steps": 50, "settings": {"messages": False}},
+    }
+    folder = run(write_study(tmp_path, entries=entries), ray="local")
+    assert not is_connected()
+    for key in (("general", "reward", 0), ("special", "reward", 0)):
+        assert values_of(folder)[key] == values_of(finished_study)[key]
+    (failure,) = Results.open(folder).failures()
+    assert failure.entry == "misfit"
+    assert "messages differs" in failure.error
+
+
 def test_curves_of_another_reward_or_other_users_are_not_compared(write_study, tmp_path):
     short = GENERAL | {"steps": 30}
     entries = {
@@ -147,6 +165,22 @@ def test_a_changed_class_is_played_again(write_study, tmp_path):
     code = tmp_path / "policies.py"
     code.write_text(code.read_text().replace('info["active"].sum()', "40"))
     assert values_of(run(path))["mine", "reward", 0] < before - 0.1
+
+
+def test_nothing_is_reused_once_the_package_s_code_has_changed(write_study, tmp_path, monkeypatch):
+    package = tmp_path / "package"
+    (package / "methods").mkdir(parents=True)
+    monkeypatch.setattr(names, "_PACKAGE", package)
+    monkeypatch.setattr(names, "_source_hash", names._source_hash.__wrapped__)
+    entries = {"a": GENERAL | {"steps": 5}, "need": {"baseline": "need"}}
+    path, counts = write_study(tmp_path, entries=entries), []
+    for code in ("RATE = 1", "RATE = 1", "RATE = 2"):
+        (package / "methods" / "mine.py").write_text(code)
+        out = run(path).parent
+        counts.append(
+            [len(list(out.glob(f"{kind}/*-seed0-*"))) for kind in ("runs", "evaluations")]
+        )
+    assert counts == [[1, 2], [1, 2], [2, 4]]
 
 
 def test_a_changed_scenario_is_played_anew_and_the_tables_say_so(write_study, tmp_path):
