@@ -8,7 +8,7 @@ from typing import Any
 from pyarrow import ArrowException, fs
 
 from ranslice.errors import InputError
-from ranslice.trainers.checkpoint import replacing
+from ranslice.files import replacing
 from ranslice.trainers.run_folder import RunFolder
 
 

@@ -1,6 +1,5 @@
 """Writing a table as CSV, such that names stay text in a spreadsheet and read back unchanged."""
 
-import os
 import re
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ranslice.errors import InputError
+from ranslice.files import refuse_existing, replacing
 
 _FORMULA = re.compile(r"'*\s*[-=+@]")
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
@@ -36,20 +35,9 @@ def write_table(table: pd.DataFrame, path: str | Path, *, overwrite: bool = Fals
     style = pa.csv.WriteOptions(include_header=False, quoting_style="needed" if quote else "none")
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(f"{','.join(quoted)}\n".encode())
-            pa.csv.write_csv(pa.table(columns, names=header), file, style)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def refuse_existing(path: Path) -> None:
-    """Raise an `InputError` if writing to `path` would replace something."""
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists already; choose another name or remove it")
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.write(f"{','.join(quoted)}\n".encode())
+        pa.csv.write_csv(pa.table(columns, names=header), file, style)
 
 
 def escape(name: str) -> str:

@@ -15,13 +15,14 @@ from pydantic import Field
 from ranslice.arrays import Array
 from ranslice.envs.loading import ScenarioSource, load_scenario, scenario_keys
 from ranslice.errors import InputError
+from ranslice.files import read_json
 from ranslice.methods import Method, Stage, all_methods
 from ranslice.policies.guard import GuardSettings
 from ranslice.settings import Settings, choose, override, unknown
 from ranslice.trainers.checkpoint import FORMAT
 from ranslice.trainers.controller import Controller, Task
 from ranslice.trainers.loop import MAX_SEED
-from ranslice.trainers.run_folder import unused_path
+from ranslice.trainers.run_folder import RunFolder, unused_path
 from ranslice.transfer.sources import Transfer
 
 MAX_STEPS = 99_999_999
@@ -44,6 +45,13 @@ class Job(Settings):
             return cls.check(json.loads(text), source)
         except (TypeError, json.JSONDecodeError):
             raise InputError(f"{source}: does not describe a job") from None
+
+    @classmethod
+    def of_run(cls, folder: RunFolder) -> "Job":
+        """The job that a run folder was begun with."""
+        stored = read_json(folder.settings)
+        own = {key: stored[key] for key in cls.model_fields if key in stored}
+        return cls.check(own, str(folder.settings))
 
     @cached_property
     def checked_method(self) -> Method:

@@ -12,6 +12,7 @@ from pydantic import PositiveInt
 from ranslice.arrays import Floats, State
 from ranslice.envs.loading import build_world
 from ranslice.errors import InputError
+from ranslice.files import read_json, replacing, write_json
 from ranslice.jobs.evaluating import evaluate_policy
 from ranslice.jobs.job import Job
 from ranslice.jobs.progress import Progress
@@ -19,7 +20,7 @@ from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.jobs.transferring import learning_controller, report_transfer, start_controller
 from ranslice.memory import require_memory
 from ranslice.settings import Settings
-from ranslice.trainers.checkpoint import replacing
+from ranslice.trainers.checkpoint import restore, restoring
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.loop import Engine, Rollout, training_seed
 from ranslice.trainers.recorder import Recorder, write_kpi_log
@@ -29,6 +30,8 @@ from ranslice.trainers.threads import one_thread
 
 LOG_SLOTS = 48
 MAX_LOG_POINTS = 1000
+_CURVE_BYTES = 32
+"""A slot's reward, as a Python float in a list."""
 
 
 class RunOptions(Settings):
@@ -71,23 +74,22 @@ class _Run:
     def complete(self) -> dict[str, Any]:
         folder, options = self.folder, self.options
         # A job that cannot start must fail before it leaves a folder behind.
+        if not folder.summary.exists():
+            self._require_memory()
         resuming = options.resume and folder.settings.exists()
         controller = None if resuming else self._start(0, None)
         with folder.claim(resume=options.resume):
             self._write_or_compare_settings()
             if folder.summary.exists():
-                return folder.read_json(folder.summary) | {"out": str(folder.path)}
-            state = folder.last_good()
-            recorder = Recorder(
-                folder.path, self.world, kpi_log=options.kpi_log, state=state and state["record"]
+                return read_json(folder.summary) | {"out": str(folder.path)}
+            stage, controller, recorder = self._resume() or (
+                0,
+                controller or self._start(0, None),
+                self._recorder(None),
             )
             with closing(recorder.writer):
-                stage = self._restore(state) if state else 0
-                if state:
-                    controller = learning_controller(self.job, stage, device=options.device)
-                    controller.load_state_dict(state.pop("controller"))
-                path = self._learn(stage, controller or self._start(0, None), recorder)
-                del controller, state
+                path = self._learn(stage, controller, recorder)
+                del controller
                 for later in range(stage + 1, len(self.job.stages())):
                     path = self._learn(later, self._start(later, path), recorder)
                 return self._conclude(path, recorder)
@@ -95,13 +97,10 @@ class _Run:
     def _write_or_compare_settings(self) -> None:
         folder, job, logged = self.folder, self.job, {"kpi_log": self.options.kpi_log}
         if not folder.settings.exists():
-            folder.write_json(folder.settings, job.describe(self.world.neighbours) | logged)
+            write_json(folder.settings, job.describe(self.world.neighbours) | logged)
             return
-        stored = folder.read_json(folder.settings)
-        earlier = Job.check(
-            {key: stored.get(key) for key in Job.model_fields}, str(folder.settings)
-        )
-        before = dict(leaves(earlier.written_out() | {"kpi_log": stored.get("kpi_log")}))
+        earlier = Job.of_run(folder).written_out()
+        before = dict(leaves(earlier | {"kpi_log": read_json(folder.settings).get("kpi_log")}))
         now = dict(leaves(job.written_out() | logged))
         for key in now | before:
             if before.get(key) != now.get(key):
@@ -110,22 +109,44 @@ class _Run:
                     f"was {before.get(key)!s:.80} and is now {now.get(key)!s:.80}"
                 )
 
-    def _restore(self, state: State) -> int:
-        self.rollout.load_state_dict(state["rollout"])
-        self.began -= state["seconds"]
-        return int(state["stage"])
+    def _resume(self) -> tuple[int, Controller, Recorder] | None:
+        """The stage, controller and recorder of the last good checkpoint, if there is one."""
+        if not (found := self.folder.last_good()):
+            return None
+        path, state = found
+        with restoring(path):
+            if Job.from_json(state["job"], "job").written_out() != self.job.written_out():
+                raise ValueError("it belongs to another run")
+            stage = state["stage"]
+            controller = learning_controller(self.job, stage, device=self.options.device)
+            if len(state["record"]["curve"]) - 1 not in self.job.stages()[stage][1]:
+                raise ValueError("its slots are not those of its stage")
+            restore(self.rollout, state["rollout"])
+            restore(controller, state["controller"])
+            self.began -= state["seconds"]
+            return stage, controller, self._recorder(state["record"])
+
+    def _recorder(self, state: State | None) -> Recorder:
+        return Recorder(self.folder.path, self.world, kpi_log=self.options.kpi_log, state=state)
 
     def _start(self, stage: int, previous: Path | None) -> Controller:
         """A stage's controller: new, or started from a checkpoint file by a scheme."""
         device = self.options.device
-        controller = start_controller(self.job, stage, previous, engine=self.engine, device=device)
-        logged = self.options.kpi_log * self.job.steps * self.rollout.kpis.table.nbytes
+        return start_controller(self.job, stage, previous, engine=self.engine, device=device)
+
+    def _require_memory(self) -> None:
+        job, kpi_log = self.job, self.options.kpi_log
+        held = 0
+        for stage in range(len(job.stages())):  # each inherits the replay of the one before
+            controller = learning_controller(job, stage, device=self.options.device)
+            held += controller.memory_bytes()
+        held += sum(np.asarray(value).nbytes for _, value in leaves(controller.state_dict()))
+        held += job.steps * (_CURVE_BYTES + kpi_log * self.rollout.kpis.table.nbytes)
         require_memory(
-            2 * (controller.memory_bytes() + logged),  # a checkpoint is a second copy
+            2 * held,  # a checkpoint is a second copy
             "the run",
-            "lower --steps or replay_slots" + ", or drop --kpi-log" * self.options.kpi_log,
+            "lower --steps or replay_slots" + ", or drop --kpi-log" * kpi_log,
         )
-        return controller
 
     def _learn(self, number: int, controller: Controller, recorder: Recorder) -> Path:
         """Finish a stage, and return its last checkpoint."""
@@ -143,17 +164,21 @@ class _Run:
                 advance(stop - done, float(np.mean(recorder.curve[-2 * log_every :])))
                 done = stop
                 if stop % save_every == 0 or stop == slots.stop:
-                    state = {
-                        "job": job.model_dump_json(),
-                        "stage": number,
-                        "seconds": _clocks() - self.began,
-                        "neighbours": self.world.neighbours,
-                        "controller": hosted.state_dict(),
-                        "rollout": self.rollout.state_dict(),
-                        "record": recorder.state_dict(),
-                    }
+                    state = self._state(number, hosted, recorder)
                     self.folder.save(state, slots=stop, stage=stage.name)
+                    del state  # or it would still be there beside the next
         return path
+
+    def _state(self, stage: int, controller: Controller, recorder: Recorder) -> State:
+        return {
+            "job": self.job.model_dump_json(),
+            "stage": stage,
+            "seconds": _clocks() - self.began,
+            "neighbours": self.world.neighbours,
+            "controller": controller.state_dict(),
+            "rollout": self.rollout.state_dict(),
+            "record": recorder.state_dict(),
+        }
 
     def _conclude(self, checkpoint: Path, recorder: Recorder) -> dict[str, Any]:
         job, folder, options = self.job, self.folder, self.options
@@ -193,7 +218,7 @@ class _Run:
         if recorder.kpi_tables:
             write_kpi_log(folder.path / "kpis.csv", self.world, recorder.kpi_tables, overwrite=True)
         summary["seconds"], summary["cpu_seconds"] = (_clocks() - self.began).tolist()
-        folder.write_json(folder.summary, summary)
+        write_json(folder.summary, summary)
         return summary | {"out": str(folder.path)}
 
 

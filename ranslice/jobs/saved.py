@@ -13,9 +13,10 @@ from ranslice.envs.kpis import Kpis
 from ranslice.envs.loading import Pathish, load_scenario
 from ranslice.envs.observation import Infos, agent_names, kpis_of
 from ranslice.errors import InputError
-from ranslice.jobs.job import Job
+from ranslice.jobs.job import Job, checked_device
+from ranslice.memory import require_memory
 from ranslice.policies.guard import guard
-from ranslice.trainers.checkpoint import load_checkpoint
+from ranslice.trainers.checkpoint import load_checkpoint, restore, restoring
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.run_folder import RunFolder
 
@@ -29,7 +30,8 @@ class Saved:
 
     path: Path
     job: Job
-    state: State
+    outline: State
+    """All that the file holds but the replays' transitions, which only learning needs."""
 
     @staticmethod
     def locate(run: Pathish) -> Path:
@@ -49,18 +51,33 @@ class Saved:
             path = found[-1]
         if not path.is_file():
             raise InputError(f"{path}: no such run folder or checkpoint")
-        state = load_checkpoint(path)
-        return cls(path, Job.from_json(state.get("job"), str(path)), state)
+        outline = load_checkpoint(path, replay=False)
+        return cls(path, Job.from_json(outline.get("job"), str(path)), outline)
+
+    @property
+    def state(self) -> State:
+        """All that the file holds. It is read again, so that no copy outlives its use."""
+        require_memory(2 * self.path.stat().st_size, str(self.path), "use a larger machine")
+        return load_checkpoint(self.path)
 
     def controller(self, *, device: str = "cpu") -> Controller:
         """The controller as it was saved."""
-        controller = self.job.controller(self.state["stage"], device=device)
-        controller.load_state_dict(self.state["controller"])
+        return self._restored(self.state, device)
+
+    def policy(self, *, device: str = "cpu") -> Controller:
+        """The controller with an empty replay."""
+        return self._restored(self.outline, device)
+
+    def _restored(self, state: State, device: str) -> Controller:
+        checked_device(device)
+        with restoring(self.path):
+            controller = self.job.controller(state["stage"], device=device)
+            restore(controller, state["controller"])
         return controller
 
     def policy_for(self, scenario: Any, *, device: str = "cpu") -> Controller:
         """The frozen policy on `scenario`. Only one that all cells share fits other cells."""
-        saved = self.controller(device=device)
+        saved = self.policy(device=device)
         own, cells = saved.task.scenario, len(scenario.cell_names)
         if scenario.kind != own.kind:
             raise InputError(f"{self.path}: a {own.kind} policy cannot run on {scenario.name}")
@@ -73,7 +90,7 @@ class Saved:
             scenario = scenario.model_copy(
                 update={"observe_requirements": own.observe_requirements}
             )
-        moved = self.job.controller(self.state["stage"], device=device, scenario=scenario)
+        moved = self.job.controller(self.outline["stage"], device=device, scenario=scenario)
         moved.take_policy(saved)
         return moved
 
@@ -86,7 +103,7 @@ class TrainedPolicy:
     """
 
     def __init__(self, saved: Saved, scenario: Any = None, *, device: str = "cpu") -> None:
-        self._saved, self._device = saved, device
+        self.saved, self._device = saved, device
         self.guard = saved.job.guard
         self.scenario = scenario or saved.job.checked_scenario
         self._controller = saved.policy_for(self.scenario, device=device)
@@ -114,6 +131,6 @@ class TrainedPolicy:
                 "controlled_cells": None,
             }
             scenario = load_scenario(self.scenario, changes)
-            self._controller = self._saved.policy_for(scenario, device=self._device)
+            self._controller = self.saved.policy_for(scenario, device=self._device)
         shares = self._controller.decide(kpis)
         return guard(shares, kpis, self.guard).shares if self.guard else shares

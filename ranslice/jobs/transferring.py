@@ -110,7 +110,7 @@ def _aim(
     if len(cells) < len(names) and _learns_by_cell(job):
         aim["cells"] = tuple(cells)
     if choice is not None:
-        teacher = saved.controller()
+        teacher = saved.policy()
         trained = (
             teacher.has_learnt() if isinstance(teacher, OffPolicy) else np.ones(len(known), bool)
         )
@@ -204,7 +204,7 @@ def report_transfer(
     if job.transfer.cells:
         saved = Saved.open(checkpoint)
         policy = saved.policy_for(evaluation.scenario, device=device)
-        own = Outcome(saved.state["controller"]["part"]["curve"], reward_of(policy))
+        own = Outcome(saved.outline["controller"]["part"]["curve"], reward_of(policy))
         baseline = BASELINES["traffic"](evaluation, job.seed)
         traffic = traffic._replace(reward=reward_of(baseline, guarded=False))
     scratch = None

@@ -12,9 +12,10 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from ranslice.data.write import refuse_existing, write_table
+from ranslice.data.write import write_table
 from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
+from ranslice.files import refuse_existing, replacing
 from ranslice.settings import unknown
 from ranslice.studies import tables
 from ranslice.studies.figures import Comparison, Drawing
@@ -22,7 +23,6 @@ from ranslice.studies.maps import scenario_drawings
 from ranslice.studies.names import file_names
 from ranslice.studies.results import MANIFEST, Results
 from ranslice.studies.single_runs import results_of_runs
-from ranslice.trainers.checkpoint import replacing
 from ranslice.trainers.threads import one_thread
 
 FORMATS = ("pdf", "svg", "png")

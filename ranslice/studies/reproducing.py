@@ -8,6 +8,7 @@ from typing import Any
 from ranslice.cluster.stores import is_uri
 from ranslice.envs.loading import Pathish, table_changes
 from ranslice.errors import InputError
+from ranslice.files import write_json
 from ranslice.jobs.job import checked_device
 from ranslice.studies.definition import built_in_studies, load_study
 from ranslice.studies.names import file_names
@@ -15,7 +16,6 @@ from ranslice.studies.planning import Plan
 from ranslice.studies.report import write_report, write_tables
 from ranslice.studies.results import MANIFEST, Results
 from ranslice.studies.running import Runner
-from ranslice.trainers.run_folder import RunFolder
 
 REPORT = "report.html"
 _SHARED_FOLDERS = ("runs", "evaluations")
@@ -70,7 +70,7 @@ def reproduce(
         for folder, plan in plans.items():
             manifest = runner.complete(plan)
             folder.mkdir(exist_ok=True)
-            RunFolder(folder).write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
+            write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
             results = Results(manifest, out)
             write_tables(results, folder)
             _link_runs(results, folder / "tensorboard")

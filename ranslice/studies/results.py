@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ranslice.arrays import Floats
+from ranslice.files import read_json
 from ranslice.settings import Settings
 from ranslice.studies.definition import Study
-from ranslice.trainers.run_folder import RunFolder
 
 MANIFEST = "study.json"
 LABELS = ("name", "description", "methods")
@@ -143,10 +143,6 @@ class Results:
             )
             if path
         }
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    return RunFolder(path.parent).read_json(path)
 
 
 def phase_starts(scenario: Mapping[str, Any], slots: int) -> list[int]:

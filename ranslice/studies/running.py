@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from ranslice.envs.scenario import SLOTS_PER_DAY
 from ranslice.errors import InputError
+from ranslice.files import write_json
 from ranslice.jobs.job import Job
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.runner import RunOptions, run_job
@@ -19,7 +20,6 @@ from ranslice.studies.names import evaluation_name, run_name
 from ranslice.studies.planning import Key, Plan
 from ranslice.studies.playing import Computation, Play
 from ranslice.studies.results import Manifest, Outcome
-from ranslice.studies.single_runs import stored_job
 from ranslice.studies.workers import Call, Workers, attempt
 from ranslice.trainers.loop import Engine
 from ranslice.trainers.run_folder import RunFolder
@@ -78,7 +78,7 @@ class Runner:
             folder = RunFolder(self._out / "runs" / run_name(job))
             if not folder.summary.exists():
                 # An unfinished run goes on with the labels and paths that it began with.
-                jobs[folder.path] = stored_job(folder) if folder.settings.exists() else job
+                jobs[folder.path] = Job.of_run(folder) if folder.settings.exists() else job
             folders[key] = folder.path
 
         for key in keys:
@@ -171,7 +171,7 @@ def _train(job: Job, folder: Path, options: RunOptions) -> None:
 def _evaluate(work: Play | Computation, path: Path) -> None:
     with _turn(path):
         if not (work.reusable and path.exists()):
-            RunFolder(path.parent).write_json(path, work.perform())
+            write_json(path, work.perform())
 
 
 def _turn(path: Path) -> FileLock:

@@ -7,11 +7,12 @@ from typing import Any
 
 from ranslice.envs.loading import load_scenario
 from ranslice.errors import InputError
+from ranslice.files import read_json
 from ranslice.jobs.job import Job
 from ranslice.jobs.saved import Saved
 from ranslice.studies.definition import Study
 from ranslice.studies.playing import Play
-from ranslice.studies.results import Manifest, Outcome, Results, read_json
+from ranslice.studies.results import Manifest, Outcome, Results
 from ranslice.trainers.run_folder import RunFolder
 
 REFERENCES = ("traffic", "need")
@@ -35,7 +36,7 @@ class _Run:
         folder = RunFolder(path)
         if not folder.settings.is_file():
             raise InputError(f"{path}: is neither a run's folder nor a study's")
-        self.path, self.job = path.resolve(), stored_job(folder)
+        self.path, self.job = path.resolve(), Job.of_run(folder)
         self.summary = read_json(folder.summary) if folder.summary.exists() else {}
         if self.summary and "baseline_measures" not in self.summary:
             raise InputError(f"{path}: was not trained in a simulator, so there is nothing to draw")
@@ -44,12 +45,6 @@ class _Run:
             source = Path(self.job.transfer.checkpoint)
             content["transfer"] |= {"checkpoint": source.name, "sources": None}
         self.recipe = json.dumps(content)
-
-
-def stored_job(folder: RunFolder) -> Job:
-    """The job that a run folder was begun with."""
-    stored = read_json(folder.settings)
-    return Job.check({k: stored[k] for k in Job.model_fields if k in stored}, str(folder.settings))
 
 
 def results_of_runs(paths: Sequence[Path]) -> list[Results]:

@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -14,6 +13,7 @@ from safetensors.numpy import save_file
 
 from ranslice.arrays import Array, State
 from ranslice.errors import InputError
+from ranslice.files import replacing
 from ranslice.trainers.rows import leaves
 
 FORMAT = 1
@@ -23,17 +23,10 @@ class DamagedCheckpointError(InputError):
     """The file was cut short or altered, or is no checkpoint at all."""
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path whose content then becomes `path`, whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+class Stateful(Protocol):
+    def state_dict(self) -> State: ...
+
+    def load_state_dict(self, state: State) -> None: ...
 
 
 def save_checkpoint(path: Path, state: State) -> None:
@@ -41,18 +34,28 @@ def save_checkpoint(path: Path, state: State) -> None:
     found = dict(leaves(state))
     arrays = {k: np.asarray(v, order="C") for k, v in found.items() if isinstance(v, np.ndarray)}
     values = json.dumps({k: v for k, v in found.items() if k not in arrays})
-    header = {"format": str(FORMAT), "values": values, "sha256": _checksum(values, arrays)}
+    checksum = _Checksum(values)
+    for name in sorted(arrays):
+        checksum.add(name, arrays[name])
+    header = {"format": str(FORMAT), "values": values, "sha256": str(checksum)}
     with replacing(path) as partial:
+        partial.touch()
+        usual_mode = partial.stat().st_mode
         try:
             save_file(arrays, partial, header)
         except SafetensorError as error:
             raise OSError(f"{path}: could not be written: {error}") from None
+        partial.chmod(usual_mode)  # safetensors leaves a file that only its owner can read
 
 
-def load_checkpoint(path: Path) -> State:
-    """Read a state back. This never runs code from the file."""
+def load_checkpoint(path: Path, *, replay: bool = True) -> State:
+    """Read a state back. This never runs code from the file.
+
+    Without `replay`, the bulk of most files is checked but not kept: each replay comes back empty.
+    """
     try:
-        with safe_open(path, "numpy") as file:
+        # A mapped file would count against the process's memory beside the arrays.
+        with safe_open(path, "numpy", backend="pread") as file:
             header = file.metadata() or {}
             version = int(header["format"])
             if version > FORMAT:
@@ -60,22 +63,59 @@ def load_checkpoint(path: Path) -> State:
                     f"{path}: has format {version} and this release reads up to {FORMAT}; "
                     "upgrade ranslice"
                 )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if version < 1 or header["sha256"] != _checksum(header["values"], arrays):
+            checksum, arrays = _Checksum(header["values"]), {}
+            for name in sorted(file.keys()):
+                arrays[name] = file.get_tensor(name)
+                checksum.add(name, arrays[name])
+                if not replay and "/replay/" in name:
+                    arrays[name] = arrays[name][:, :0].copy()  # [agent, transition, ...]
+        if version < 1 or header["sha256"] != str(checksum):
             raise DamagedCheckpointError(f"{path}: is damaged: its checksum does not match")
         return _nested(json.loads(header["values"]) | arrays)
     except InputError:
         raise
-    except (SafetensorError, KeyError, ValueError, TypeError, RecursionError):
+    except (SafetensorError, LookupError, ValueError, TypeError, AttributeError, RecursionError):
         raise DamagedCheckpointError(f"{path}: is cut short or not a ranslice checkpoint") from None
 
 
-def _checksum(values: str, arrays: Mapping[str, Array]) -> str:
-    digest = hashlib.sha256(values.encode())
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode())
-        digest.update(array.reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
+@contextmanager
+def restoring(path: Path) -> Iterator[None]:
+    """Blame the file at `path` if what it holds cannot be put to use inside the block."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise DamagedCheckpointError(f"{path}: cannot be used: {problem}") from None
+
+
+def restore(target: Stateful, state: State) -> None:
+    """Load `state` into a new `target`, if each value is of the kind that it replaces."""
+    saved = dict(leaves(state))
+    for name, value in leaves(target.state_dict()):
+        unset = value is None or np.shape(value) == (0,)
+        if name in saved and not unset and _kind(saved[name]) != _kind(value):
+            raise ValueError(f"{name} is {_kind(saved[name])}, not {_kind(value)}")
+    target.load_state_dict(state)
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype} with {value.ndim} axes"
+    return "negative" if isinstance(value, int) and value < 0 else type(value).__name__
+
+
+class _Checksum:
+    """SHA-256 over the values and then the arrays, which are added in the order of their names."""
+
+    def __init__(self, values: str) -> None:
+        self._digest = hashlib.sha256(values.encode())
+
+    def add(self, name: str, array: Array) -> None:
+        self._digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        self._digest.update(array.reshape(-1).view(np.uint8).data)
+
+    def __str__(self) -> str:
+        return self._digest.hexdigest()
 
 
 def _nested(flat: Mapping[str, Any]) -> State:

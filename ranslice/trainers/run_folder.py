@@ -1,6 +1,5 @@
 """A run's folder: who may write to it, and where its files are."""
 
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +11,10 @@ from filelock import FileLock, Timeout
 
 from ranslice.arrays import State
 from ranslice.errors import InputError, RansliceError
+from ranslice.files import PARTIAL, write_json
 from ranslice.trainers.checkpoint import (
     DamagedCheckpointError,
     load_checkpoint,
-    replacing,
     save_checkpoint,
 )
 from ranslice.trainers.rows import leaves
@@ -39,10 +38,10 @@ class RunFolder:
 
     def refuse_if_used(self) -> None:
         """Raise unless the folder is new or empty."""
-        # A run that was killed before it wrote its settings has left only these.
-        remains = {_LOCK, f".{self.settings.name}.partial"}
+        # A run that was killed before it wrote its settings has left only a lock and scratch.
         if self.path.exists() and (
-            not self.path.is_dir() or any(item.name not in remains for item in self.path.iterdir())
+            not self.path.is_dir()
+            or any(item.name != _LOCK and not item.match(PARTIAL) for item in self.path.iterdir())
         ):
             raise InputError(f"{self.path} exists already; choose another --out, or --resume it")
 
@@ -59,17 +58,14 @@ class RunFolder:
         with lock:
             if not resume:
                 self.refuse_if_used()  # another run may have come and gone meanwhile
+            # What kills have left. safetensors writes through scratch files of its own.
+            for pattern in (PARTIAL, f"checkpoints/{PARTIAL}", "checkpoints/.tmp??????"):
+                for remnant in self.path.glob(pattern):
+                    remnant.unlink()
             yield
 
     def write_json(self, path: Path, content: Any) -> None:
-        with replacing(path) as partial:
-            partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-
-    def read_json(self, path: Path) -> dict[str, Any]:
-        try:
-            return dict(json.loads(path.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path}: is damaged: {error}") from None
+        write_json(path, content)
 
     def checkpoint(self, slots: int, stage: str) -> Path:
         return self.path / "checkpoints" / f"{slots:08d}-{stage}.safetensors"
@@ -81,7 +77,7 @@ class RunFolder:
     def save(self, state: State, *, slots: int, stage: str) -> None:
         """Write a checkpoint, then drop those that it makes needless."""
         for name, value in leaves(state["controller"]):
-            if isinstance(value, np.ndarray) and np.isnan(value).any():
+            if isinstance(value, np.ndarray) and np.isnan(value.min(initial=0)):
                 raise RansliceError(f"training has diverged: {name} holds NaN")
         path = self.checkpoint(slots, stage)
         path.parent.mkdir(exist_ok=True)
@@ -92,11 +88,11 @@ class RunFolder:
             if old not in last_of_stage.values():
                 old.unlink()
 
-    def last_good(self) -> State | None:
+    def last_good(self) -> tuple[Path, State] | None:
         """The newest checkpoint that is whole. Damaged ones are named and passed over."""
         for path in reversed(self.checkpoints()):
             try:
-                return load_checkpoint(path)
+                return path, load_checkpoint(path)
             except DamagedCheckpointError as error:
                 _log.warning("%s; going back to the checkpoint before it", error)
         return None

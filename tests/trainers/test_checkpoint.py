@@ -59,3 +59,8 @@ def test_rows_can_be_cut_and_joined():
     state = {"slot": 3, "net": {"weight": np.arange(6).reshape(3, 2)}}
     assert take_rows(state, [2, 2])["net"]["weight"].tolist() == [[4, 5], [4, 5]]
     np.testing.assert_equal(join_rows([take_rows(state, [0]), take_rows(state, [1, 2])]), state)
+
+
+def test_it_can_be_read_by_those_who_can_read_its_neighbours(path):
+    path.with_name("other").touch()
+    assert path.stat().st_mode == path.with_name("other").stat().st_mode

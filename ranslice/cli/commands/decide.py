@@ -48,7 +48,7 @@ def decide(
     if out.suffix.lower() != ".json":
         raise InputError(f"--out {out}: the output is JSON, so its name must end in .json")
     with _no_garbage_collection():
-        from ranslice.data.write import refuse_existing
+        from ranslice.files import refuse_existing
 
         if not overwrite:
             refuse_existing(out)

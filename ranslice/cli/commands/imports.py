@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ranslice.errors import InputError
+from ranslice.files import refuse_existing
 
 if TYPE_CHECKING:
     from ranslice.data.table import Imported
@@ -54,7 +55,7 @@ def import_table(
 ) -> None:
     """Convert your own site list, traffic trace or KPI log, and report all that was changed."""
     from ranslice.data.table import counted
-    from ranslice.data.write import refuse_existing, write_table
+    from ranslice.data.write import write_table
 
     out = out or Path(f"{kind}.csv")
     if out.suffix.lower() != ".csv":
