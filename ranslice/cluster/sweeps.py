@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ranslice.cluster.jobs import Outcome, run_jobs
-from ranslice.envs.loading import DEFAULT_SCENARIO, Pathish, ScenarioSource
+from ranslice.envs.loading import DEFAULT_SCENARIO, Pathish, ScenarioSource, table_changes
 from ranslice.errors import InputError, RansliceError
 from ranslice.jobs.job import Job, plan_job
 from ranslice.jobs.runner import RunOptions
@@ -29,6 +29,8 @@ def sweep(
     seeds: Sequence[int] = (0,),
     grid: Mapping[str, Sequence[Any]] | None = None,
     settings: Mapping[str, Any] | None = None,
+    sites: Pathish | None = None,
+    traffic: Pathish | None = None,
     source: Pathish | None = None,
     schemes: Sequence[str] = (),
     steps: int | None = None,
@@ -40,8 +42,9 @@ def sweep(
 ) -> list[Row]:
     """Run every combination, and return a row for each.
 
-    `grid` gives the values to try for some settings, and `settings` holds for all runs. With a
-    `source` run, the jobs are transfers from it. Every job is checked before any starts.
+    `grid` gives the values to try for some settings, and `settings`, `sites` and `traffic` hold
+    for all runs. With a `source` run, the jobs are transfers from it. Every job is checked before
+    any starts.
 
     A row has `variant`, `seed` and `grid` (its own values), and then the run's summary or its
     `error`. The run is in `out/VARIANT/seed-N`. `options` are those of `RunOptions`.
@@ -69,7 +72,7 @@ def sweep(
         request: dict[str, Any] = {
             "steps": steps,
             "seed": seed,
-            "changes": {**(settings or {}), **own},
+            "changes": table_changes(settings, sites=sites, traffic=traffic) | own,
         }
         if source:
             job = plan_transfer(source, scenario, method=method, scheme=scheme, **request)

@@ -72,6 +72,8 @@ def test_list_and_calibrate(capsys):
         ("train --traffic none.csv", "none.csv"),
         ("train --resume", "--out"),
         ("train packet-cell --method dirp", "dirp does not run on packet-cell"),
+        ("sweep --method dirp --grid discount", "--grid: expected KEY=VALUE"),
+        ("sweep --method dirp --workers 2", "--workers"),
         ("transfer nowhere", "nowhere: no such run"),
         ("transfer .", "holds no checkpoint"),
         ("evaluate trafic", "did you mean 'traffic'"),

@@ -9,6 +9,7 @@ import yaml
 
 import ranslice
 from ranslice.cli.main import build_app, main
+from ranslice.cluster import sweeps
 from ranslice.cluster.jobs import run_jobs
 from ranslice.cluster.mirror import run_to_uri
 from ranslice.cluster.sweeps import _variant, sweep
@@ -86,6 +87,22 @@ def test_a_sweep_is_checked_before_anything_runs(tmp_path, request_, message):
     with pytest.raises(InputError, match=message):
         sweep(out=tmp_path, **request_)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sweep_takes_the_tables_and_options_of_train(monkeypatch, tmp_path):
+    planned = {}
+
+    def run_jobs(jobs, *, options, **rest):
+        planned.update(jobs=jobs, options=options)
+        raise InputError("planned")
+
+    monkeypatch.setattr(sweeps, "run_jobs", run_jobs)
+    tables = [f"--{kind}={LAUNCH.parent}/examples/data/{kind}.csv" for kind in ("sites", "traffic")]
+    main(["sweep", "--method=dirp", "--seed=3", "--kpi-log", f"--out={tmp_path}", *tables])
+    ((job, _),) = planned["jobs"]
+    assert (job.seed, len(job.checked_scenario.cell_names)) == (3, 9)
+    assert job.scenario["traffic"]["series"]
+    assert planned["options"].kpi_log
 
 
 def test_no_jobs_need_no_ray():

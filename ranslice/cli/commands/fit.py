@@ -18,7 +18,7 @@ def fit(
     scenario: Annotated[
         str | None,
         typer.Argument(
-            metavar="[SCENARIO]", help="The log's network, for requirements that the log lacks."
+            metavar="SCENARIO", help="The log's network, for requirements that the log lacks."
         ),
     ] = None,
     method: Annotated[str, typer.Option(metavar="idla|idla-vib", help="The estimator.")] = "idla",

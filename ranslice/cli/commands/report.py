@@ -12,7 +12,7 @@ app = typer.Typer()
 def report(
     folders: Annotated[
         list[Path],
-        typer.Argument(metavar="RUN...", help="Folders of runs, of studies, or that hold studies."),
+        typer.Argument(metavar="RUN", help="Runs, sweeps, studies, or folders of them."),
     ],
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
     export: Annotated[

@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def reproduce(
     studies: Annotated[
-        list[str], typer.Argument(metavar="STUDY...", help="Built-in names, YAML files or `all`.")
+        list[str], typer.Argument(metavar="STUDY", help="Built-in names, YAML files or `all`.")
     ],
     out: Annotated[str, typer.Option(help="A folder. Studies share the runs in it.")] = "results",
     seeds: Annotated[int | None, typer.Option(help="How many seeds; else the study's.")] = None,

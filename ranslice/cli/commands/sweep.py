@@ -8,16 +8,18 @@ from typing import Annotated, Any
 import typer
 
 from ranslice.cli import options
-from ranslice.errors import InputError, RansliceError
+from ranslice.errors import RansliceError
 
 app = typer.Typer()
 
 
 @app.command()
+@options.trains(without=("seed", "engine", "workers"))
 def sweep(
-    scenario: Annotated[str | None, typer.Argument(help="A built-in name or a YAML file.")] = None,
+    scenario: options.Scenario = None,
     methods: Annotated[
-        list[str] | None, typer.Option("--method", help="A method; give it once for each.")
+        list[str] | None,
+        typer.Option("--method", metavar="METHOD", help="A method; give it once for each."),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 1,
     seed: Annotated[int, typer.Option(help="The first seed.")] = 0,
@@ -28,30 +30,18 @@ def sweep(
         str | None, typer.Option("--from", metavar="RUN", help="Transfer from this run.")
     ] = None,
     schemes: Annotated[
-        list[str] | None, typer.Option("--scheme", help="A transfer scheme; once for each.")
+        list[str] | None,
+        typer.Option("--scheme", metavar="SCHEME", help="A transfer scheme; once for each."),
     ] = None,
-    steps: options.Steps = None,
-    out: Annotated[
-        str | None, typer.Option(help="A folder or a pyarrow URI; else a new one under runs/.")
-    ] = None,
-    assignments: options.Set = None,
-    resume: options.Resume = False,
-    device: options.Device = "cpu",
-    ray: options.Ray = None,
     parallel: Annotated[int | None, typer.Option(help="Most runs at once; else one a CPU.")] = None,
-    checkpoint_every: options.CheckpointEvery = None,
-    evaluation_steps: options.EvaluationSteps = None,
-    oracle: options.Oracle = False,
     as_json: options.Json = False,
+    **training: Any,
 ) -> None:
     """Run methods, schemes, settings and seeds in parallel, as Ray Tune trials."""
     arguments = options.library_arguments(locals())
     del arguments["seed"], arguments["as_json"]
     arguments["seeds"] = range(seed, seed + seeds)
-    try:
-        arguments["grid"] = options.parse_settings(grid)
-    except InputError as error:
-        raise InputError(str(error).replace("--set", "--grid", 1)) from None
+    arguments["grid"] = options.parse_settings(grid, "--grid")
     from ranslice.cluster import sweeps
 
     rows = sweeps.sweep(**arguments, on_done=_announce)

@@ -12,6 +12,7 @@ _MOST_LISTED = 24
 
 
 @app.command()
+@options.trains()
 def transfer(
     run: options.Run,
     scenario: options.OtherScenario = None,
@@ -31,21 +32,7 @@ def transfer(
     against_scratch: Annotated[
         bool, typer.Option("--against-scratch", help="Also learn from scratch, and compare.")
     ] = False,
-    steps: options.Steps = None,
-    seed: options.Seed = 0,
-    out: options.Out = None,
-    assignments: options.Set = None,
-    sites: options.Sites = None,
-    traffic: options.Traffic = None,
-    resume: options.Resume = False,
-    device: options.Device = "cpu",
-    engine: options.Engine = "local",
-    ray: options.Ray = None,
-    workers: options.Workers = None,
-    checkpoint_every: options.CheckpointEvery = None,
-    evaluation_steps: options.EvaluationSteps = None,
-    oracle: options.Oracle = False,
-    kpi_log: options.KpiLog = False,
+    **training: Any,
 ) -> None:
     """Start new policies from a run's checkpoint and fine-tune them."""
     arguments = options.library_arguments(locals())
