@@ -72,11 +72,8 @@ class Comparison:
         played = [name for name in self._records if not self._entries[name].computed]
         self._learnt = _groups([name for name in played if self._entries[name].learns])
         self._frozen = _groups([name for name in played if not self._entries[name].learns])
-        self._styles = {
-            name: {"color": SLICE_COLOURS[index], "linestyle": _DASHES[index]}
-            for group in (*self._learnt, *self._frozen)
-            for index, name in enumerate(group)
-        }
+        self._styles = _styles_of([*self._learnt, *self._frozen])
+        self._intervals = results.study.seeds > 1
 
     def drawings(self) -> Iterator[Drawing]:
         for draw in (self.ranking, self.learning, self.distributions, self.shares):
@@ -128,7 +125,8 @@ class Comparison:
             figure.legend(
                 handles.values(), handles, loc="outside upper right", ncols=3, handlelength=1
             )
-        return Drawing("ranking", f"{label}: means over seeds, with 95% intervals.", figure)
+        caption = label + ": means over seeds, with 95% intervals" * self._intervals
+        return Drawing("ranking", f"{caption}.", figure)
 
     def learning(self) -> Drawing | None:
         """Each learner's curve, over those of up to three frozen entries."""
@@ -162,9 +160,12 @@ class Comparison:
             axes.set(xlabel="Slots of learning", ylabel=f"Reward (mean of {window:,} slots)")
             axes.set_xlim(0, longest)
             _legend(axes, handles)
+        events = any(self._records[group[0]][0].phase_starts[1:] for group in groups)
         caption = (
-            "Reward while learning, exploration included. Bands are 95% intervals over seeds. Thin "
-            "grey lines are frozen policies on the learners' users, and dotted uprights are events."
+            "Reward while learning, exploration included."
+            + " Bands are 95% intervals over seeds." * self._intervals
+            + " Thin grey lines are frozen policies on the learners' users." * bool(references)
+            + " Dotted uprights are events." * events
         )
         return Drawing("learning", caption, figure)
 
@@ -174,18 +175,19 @@ class Comparison:
         groups = [[name for name in g if pooled[name]] for g in (*self._learnt, *self._frozen)]
         if not (groups := list(filter(None, groups))):
             return None
+        styles, names = self._styles, [name for group in groups for name in group]
+        if len(names) <= MAX_LINES:
+            groups, styles = [names], _styles_of([names])
         figure, panels = _panels(len(groups), 2, height=2.4, sharex="col", sharey="col")
         for (left, right), group in zip(panels, groups, strict=True):
             handles = {}
             for name in group:
                 satisfaction, delay_ms = pooled[name]
-                left.plot(satisfaction[1:], QUANTILES[1:], **self._styles[name])
-                (handles[name],) = right.plot(
-                    delay_ms[:-1], 1 - QUANTILES[:-1], **self._styles[name]
-                )
+                left.plot(satisfaction[1:], QUANTILES[1:], **styles[name])
+                (handles[name],) = right.plot(delay_ms[:-1], 1 - QUANTILES[:-1], **styles[name])
             left.set(xlabel="Satisfaction (share of the requirement met)", ylabel="CDF")
             right.set(xlabel="Mean packet delay (ms)", ylabel="1 - CDF", xscale="log")
-            right.xaxis.set_major_formatter("{x:g}")
+            right.xaxis.set_major_formatter(_delay_label)
             for axes in (left, right):
                 axes.set(yscale="log", ylim=(QUANTILES[1], 1.1))
                 axes.yaxis.set_major_formatter("{x:g}")
@@ -248,6 +250,14 @@ def _groups(names: Sequence[str]) -> list[list[str]]:
     return [list(names[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
 
 
+def _styles_of(groups: Sequence[Sequence[str]]) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"color": SLICE_COLOURS[index], "linestyle": _DASHES[index]}
+        for group in groups
+        for index, name in enumerate(group)
+    }
+
+
 def _far_below(values: Sequence[float]) -> float:
     """Tukey's outer fence. A few hopeless entries below it would crowd the rest into a corner."""
     lower, upper = np.percentile(values, [25, 75])
@@ -273,6 +283,10 @@ def _legend(axes: Axes, handles: Mapping[str, Artist]) -> None:
 def _narrow(axes: Axes) -> bool:
     low, high = axes.get_xlim()
     return high < 100 * low
+
+
+def _delay_label(value: float, position: int) -> str:
+    return f"{value:g}" if value < 1e4 else f"{value / 1e3:g}k"
 
 
 def _minor_label(value: float, position: int) -> str:

@@ -17,7 +17,7 @@ from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
 from ranslice.files import refuse_existing, replacing
 from ranslice.settings import unknown
-from ranslice.studies import tables
+from ranslice.studies import markup, tables
 from ranslice.studies.figures import Comparison, Drawing
 from ranslice.studies.maps import scenario_drawings
 from ranslice.studies.names import file_names
@@ -37,7 +37,7 @@ def report(
     format: str = "pdf",
     overwrite: bool = False,
 ) -> Path:
-    """Write a page on run folders, study folders, or folders that hold studies.
+    """Write a page on runs, sweeps, studies, or folders that hold runs or studies.
 
     `export` is a folder that also gets each figure in `format`, and the tables as CSV, LaTeX and
     Markdown.
@@ -55,9 +55,15 @@ def report(
     for folder in map(Path, folders):
         found = sorted(chain(folder.glob(MANIFEST), folder.glob(f"*/{MANIFEST}")))
         studies += [Results.open(path.parent) for path in found]
-        runs += [] if found else [folder]
+        runs += [] if found else _runs_in(folder)
     write_report([*studies, *results_of_runs(runs)], out, export=export, format=format)
     return out
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    """The run that a folder is, or those below it. One with none is left to be refused."""
+    found = sorted(path.parent for path in folder.glob("**/settings.json"))
+    return found or [folder]
 
 
 def write_report(
@@ -87,8 +93,9 @@ def write_tables(results: Results, folder: Path) -> None:
     shown = tables.study_tables(results)
     notes = [*tables.warnings(results), tables.seeds_note(results)]
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "tables.md").write_text(tables.markdown(shown, notes), encoding="utf-8")
-    (folder / "tables.tex").write_text(tables.latex(shown, notes), encoding="utf-8")
+    (folder / "tables.md").write_text(markup.markdown(shown, notes), encoding="utf-8")
+    (folder / "tables.tex").write_text(markup.latex(shown, notes), encoding="utf-8")
+    (folder / "claims.csv").unlink(missing_ok=True)  # the study may have lost its claims
     for name, frame in tables.value_frames(results).items():
         write_table(frame, folder / f"{name}.csv", overwrite=True)
 

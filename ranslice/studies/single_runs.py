@@ -13,6 +13,7 @@ from ranslice.jobs.saved import Saved
 from ranslice.studies.definition import Study
 from ranslice.studies.playing import Play
 from ranslice.studies.results import Manifest, Outcome, Results
+from ranslice.trainers.loop import training_seed
 from ranslice.trainers.run_folder import RunFolder
 
 REFERENCES = ("traffic", "need")
@@ -112,6 +113,9 @@ def _results(entries: list[list[_Run]]) -> Results:
         else:
             drawn = _replayed(scenario, summary, baseline=name) if name in REFERENCES else {}
             record.evaluation = drawn | summary["baseline_measures"][name]
+            if drawn:
+                steps = {run.job.steps for runs in entries for run in runs}
+                record.replay = _while_learning(scenario, name, steps, seed)
     return results
 
 
@@ -122,6 +126,7 @@ def _named(entries: list[list[_Run]]) -> dict[str, list[_Run]]:
     for names in (
         plain,
         [f"{n}: {runs[0].path.name}" for n, runs in zip(plain, entries, strict=True)],
+        [runs[0].path.parent.name for runs in entries],  # a sweep's variants
     ):
         if len(set(names)) == len(entries):
             return dict(zip(names, entries, strict=True))
@@ -136,3 +141,18 @@ def _replayed(
     steps = min(summary["evaluation_steps"], max(MAX_CELL_SLOTS // len(checked.cell_names), 1))
     played = Play(scenario=checked, steps=steps, seed=summary["seed"], **who).perform()
     return {key: played[key] for key in ("quantiles", "trace")}
+
+
+def _while_learning(
+    scenario: Mapping[str, Any], baseline: str, lengths: set[int], seed: int
+) -> dict[str, Any]:
+    """A baseline's curve on the learners' users. Without it, a busy day looks like a relapse.
+
+    Events move with a run's length, so runs of several lengths then share no users.
+    """
+    checked, steps = load_scenario(scenario), max(lengths)
+    too_long = steps * len(checked.cell_names) > MAX_CELL_SLOTS
+    if too_long or (scenario.get("events") and len(lengths) > 1):
+        return {}
+    played = Play(scenario=checked, steps=steps, seed=training_seed(seed), baseline=baseline)
+    return {"curve": played.perform()["curve"]}

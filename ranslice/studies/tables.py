@@ -1,6 +1,5 @@
-"""A study's results as tables of text, and those as Markdown, LaTeX and CSV."""
+"""A study's results as tables of text and of numbers."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,19 +20,6 @@ _LABELS = {
     "worst_delay_satisfaction": "Worst slice's delay satisfaction",
     "steps": "Slots learnt from",
     "cpu_seconds": "CPU seconds",
-}
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
 }
 
 
@@ -119,7 +105,7 @@ def scenario_table(results: Results, scenario: str, *, intervals: bool = True) -
 
 def claims_table(results: Results) -> Table:
     study = results.study
-    rows = [
+    rows: list[list[str]] = [
         [
             Cell(found.claim.text, found.scenario * (len(study.scenarios_of(found.claim)) > 1)),
             _rule(results, found.claim),
@@ -129,7 +115,10 @@ def claims_table(results: Results) -> Table:
         ]
         for found in findings(results)
     ]
-    return Table("Claims", ["Claim", "Test", "Paper", "Ours", "Verdict"], rows)
+    header = ["Claim", "Test", "Paper", "Ours", "Verdict"]
+    if not any(claim.paper for claim in study.claims):
+        header, *rows = (row[:2] + row[3:] for row in (header, *rows))
+    return Table("Claims", header, rows)
 
 
 def _rule(results: Results, claim: Claim) -> str:
@@ -194,36 +183,3 @@ def value_frames(results: Results) -> dict[str, pd.DataFrame]:
     ]
     frames = {"values": values, "means": means, "claims": claims}
     return {name: pd.DataFrame(rows) for name, rows in frames.items() if rows}
-
-
-def markdown(tables: list[Table], remarks: list[str]) -> str:
-    def text(cell: str) -> str:
-        return re.sub(r"[\\`*_\[\]|&~$]|<(?! )", r"\\\g<0>", " ".join(cell.split()))
-
-    parts = [text(remark) for remark in remarks]
-    for title, header, rows in tables:
-        lines = [f"| {' | '.join(map(text, row))} |" for row in (header, *rows)]
-        lines.insert(1, "|---" * len(header) + "|")
-        parts += [f"### {text(title)}", "\n".join(lines)]
-    return "\n\n".join(parts) + "\n"
-
-
-def latex(tables: list[Table], remarks: list[str]) -> str:
-    """`table` environments that need the package booktabs."""
-
-    def text(cell: str) -> str:
-        return " ".join(cell.split()).translate(str.maketrans(_LATEX))
-
-    lines = []
-    for title, header, rows in tables:
-        first, *body = (" & ".join(map(text, row)) + r" \\" for row in (header, *rows))
-        lines += [
-            r"\begin{table}",
-            rf"\caption{{{text(' '.join([f'{title}.', *remarks]))}}}",
-            rf"\begin{{tabular}}{{{'l' * len(header)}}}",
-            *(r"\toprule", first, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-    return "\n".join(lines)

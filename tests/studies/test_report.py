@@ -12,8 +12,9 @@ from ranslice.cli.main import main
 from ranslice.envs import parallel_env
 from ranslice.errors import InputError
 from ranslice.studies.figures import Comparison
-from ranslice.studies.report import report
+from ranslice.studies.report import report, write_tables
 from ranslice.studies.results import Results
+from ranslice.studies.single_runs import results_of_runs
 
 
 class Page(HTMLParser):
@@ -59,7 +60,7 @@ def test_a_failed_seed_is_shown_and_leaves_no_mean(page):
     assert ["small", "unlucky", "1", "RuntimeError: no <b>luck</b>"] in page.rows
     assert next(row for row in page.rows if row[0] == "unlucky")[1] == "failed 1 of 2"
     claim = next(row for row in page.rows if row[0] == "Luck is needless")
-    assert claim[3:] == ["", "inconclusive a run failed"]
+    assert claim[2:] == ["", "inconclusive a run failed"]
     ranking, *others = page.figures
     assert {"unlucky", "failed"} <= ranking
     assert not any("unlucky" in texts for texts in others)
@@ -100,8 +101,7 @@ def test_runs_are_pooled_by_seed_and_exported(finished_study, tmp_path):
     runs = shutil.copytree(finished_study.parent / "runs", tmp_path / "runs")
     next(runs.glob("dirp-model-seed1-*/summary.json")).unlink()
     out, export = tmp_path / "page.html", tmp_path / "paper"
-    folders = map(str, runs.glob("*-seed*"))
-    assert main(["report", *folders, "--out", str(out), "--export", str(export)]) == 0
+    assert main(["report", str(runs), "--out", str(out), "--export", str(export)]) == 0
 
     rows = {row[0]: row for row in Page(out).rows}
     summaries = [json.loads(path.read_text()) for path in runs.glob("generalist-*/summary.json")]
@@ -110,7 +110,25 @@ def test_runs_are_pooled_by_seed_and_exported(finished_study, tmp_path):
     assert rows["need"][1].startswith(f"{need:.3f} ")
     assert rows["dirp (model)"][1] == "failed 1 of 2"
     assert (export / "urban-12-learning.pdf").read_bytes().startswith(b"%PDF")
-    assert re.search(r"generalist & 0\.\d+ \(", (export / "tables.tex").read_text())
+    assert re.search(r"generalist & \S+0\.\d+ ", (export / "tables.tex").read_text())
+
+
+def test_a_run_s_curve_is_drawn_over_the_baselines_on_the_same_users(finished_study):
+    study = Results.open(finished_study)
+    (results,) = results_of_runs([study.records["small", "general", 1].run])
+    expected = study.records["small", "traffic", 1].curve
+    np.testing.assert_array_equal(results.records["urban-12", "traffic", 1].curve, expected)
+    drawing = Comparison(results, "urban-12").learning()
+    assert len(drawing.figure.axes[0].lines) == 3
+    assert "Bands" not in drawing.caption
+
+
+def test_a_study_that_has_lost_its_claims_keeps_no_old_verdicts(results_of, tmp_path):
+    claims = [{"text": "It works", "of": "a", "above": 0}]
+    write_tables(results_of({"a": [{"reward": 1}]}, claims=claims), tmp_path)
+    assert (tmp_path / "claims.csv").exists()
+    write_tables(results_of({"a": [{"reward": 1}]}), tmp_path)
+    assert not (tmp_path / "claims.csv").exists()
 
 
 def test_bad_requests_are_refused_and_change_nothing(finished_study, tmp_path):

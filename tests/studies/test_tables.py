@@ -1,4 +1,9 @@
-from ranslice.studies import tables
+import shutil
+import subprocess
+
+import pytest
+
+from ranslice.studies import markup, tables
 
 
 def test_a_table_shows_means_intervals_bounds_and_failures(results_of):
@@ -25,6 +30,17 @@ def test_a_measure_that_nothing_has_is_pointed_out(results_of):
 
 def test_names_stay_text_in_latex_and_markdown():
     table = tables.Table("a_b", ["[x]"], [[r"\input{y} 5% $z$ | <i>" + "\n# w"]])
-    assert r"\textbackslash{}input\{y\} 5\% \$z\$ \textbar{}" in tables.latex([table], [])
-    assert r"\caption{a\_b.}" in tables.latex([table], [])
-    assert r"| \\input{y} 5% \$z\$ \| \<i> # w |" in tables.markdown([table], [])
+    assert r"\textbackslash{}input\{y\} 5\% \$z\$ \textbar{}" in markup.latex([table], [])
+    assert r"\caption{a\_b.}" in markup.latex([table], [])
+    assert r"| \\input{y} 5% \$z\$ \| \<i> # w |" in markup.markdown([table], [])
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_and_a_wide_table_fits_the_page(tmp_path, odd_name):
+    cells = [f"[{odd_name}] \\ ~ * " * 4, *[tables.Cell("≥ 11,991", "4 of 5 never")] * 12]
+    table = tables.Table(odd_name, ["Reward while learning, less traffic's"] * 13, [cells] * 3)
+    opening = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    text = opening + markup.latex([table], [odd_name]) + r"\end{document}"
+    (tmp_path / "paper.tex").write_text(text, encoding="utf-8")
+    log = subprocess.check_output(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path)
+    assert b"Overfull" not in log
