@@ -21,6 +21,7 @@ from ranslice.envs.loading import (
     table_changes,
 )
 from ranslice.errors import InputError
+from ranslice.files import refuse_existing
 from ranslice.jobs.comparing import similarity as similarity
 from ranslice.jobs.evaluating import evaluate_policy
 from ranslice.jobs.fitting import fit as fit
@@ -135,11 +136,11 @@ def evaluate(
     perhaps `reset()`. The scenario is the run's by default, and `steps` its horizon.
     """
     began = time.perf_counter()
-    if kpi_log is not None and os.path.lexists(kpi_log):
-        raise InputError(f"kpi_log: {kpi_log} exists already")
-    saved = _open_unless_baseline(policy) if isinstance(policy, str | os.PathLike) else None
+    if kpi_log is not None:
+        refuse_existing(kpi_log)
+    saved = _saved_behind(policy)
     if scenario is None:
-        scenario = saved.job.scenario if saved else getattr(policy, "scenario", DEFAULT_SCENARIO)
+        scenario = getattr(policy, "scenario", saved.job.scenario if saved else DEFAULT_SCENARIO)
     worn = saved.job.guard if saved else None
     changes, guard = split_guard(table_changes(settings, sites=sites, traffic=traffic), worn)
     checked = load_scenario(scenario, changes)
@@ -150,7 +151,7 @@ def evaluate(
     player: Policy | str
     if saved:
         player = saved.policy_for(checked, device=device)
-    elif hasattr(policy, "act") and not isinstance(policy, TrainedPolicy):
+    elif hasattr(policy, "act"):
         player = FromAgents(policy, requirements=getattr(checked, "observe_requirements", True))  # type: ignore[arg-type]
     elif isinstance(policy, str) or hasattr(policy, "decide"):
         player = policy  # type: ignore[assignment]
@@ -180,12 +181,16 @@ def load_policy(
     return TrainedPolicy(Saved.open(run), checked, device=device)
 
 
-def _open_unless_baseline(name: Pathish) -> Saved | None:
-    if name in BASELINES:
+def _saved_behind(policy: object) -> Saved | None:
+    """The checkpoint that a run's name or a loaded policy stands for."""
+    if isinstance(policy, TrainedPolicy):
+        return policy.saved
+    if not isinstance(policy, str | os.PathLike) or policy in BASELINES:
         return None
-    if isinstance(name, str) and re.fullmatch(r"[\w-]+", name) and not Saved.locate(name).exists():
-        raise unknown("baseline or run", name, BASELINES)
-    return Saved.open(name)
+    is_word = isinstance(policy, str) and re.fullmatch(r"[\w-]+", policy)
+    if is_word and not Saved.locate(policy).exists():
+        raise unknown("baseline or run", str(policy), BASELINES)
+    return Saved.open(policy)
 
 
 def _run(

@@ -68,6 +68,12 @@ def test_a_generalist_runs_on_other_cells_and_specialists_do_not(finished):
         ranslice.evaluate(finished, settings=smaller)
 
 
+def test_a_loaded_policy_scores_as_its_run_on_another_scenario():
+    options = {"settings": SMALL | {"radio.bandwidth_mhz": 10, "sharing": "lend"}, "steps": 20}
+    loaded = ranslice.evaluate(ranslice.load_policy("pretrained"), **options)
+    assert loaded["reward"] == ranslice.evaluate("pretrained", **options)["reward"]
+
+
 @pytest.mark.parametrize(("scenario", "method"), [("urban-12", "sliceset"), ("packet-cell", "ppo")])
 def test_the_default_method_suits_the_scenario(scenario, method, tmp_path):
     summary = ranslice.train(scenario, steps=2, out=tmp_path, settings={"horizon": 2})
