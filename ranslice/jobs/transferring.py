@@ -12,7 +12,7 @@ from ranslice.envs.kpis import Kpis
 from ranslice.envs.loading import Pathish, ScenarioSource, scenario_keys
 from ranslice.envs.world import World
 from ranslice.errors import InputError
-from ranslice.jobs.job import Job, plan_job
+from ranslice.jobs.job import Job, plan_job, split_guard
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.saved import Saved
 from ranslice.methods import Method, all_methods
@@ -71,6 +71,7 @@ def plan_transfer(
         inherited=_inherited(before, chosen),
         transfer=transfer,
     )
+    job = job.model_copy(update={"guard": split_guard(changes, before.guard)[1]})
     if SCHEMES[scheme].instances and before.scenario.get("reward") != job.scenario.get("reward"):
         _log.warning("the source's instances hold another reward; the scheme `model` leaves them")
     if source is None and not cells:

@@ -36,6 +36,14 @@ def test_a_changed_cell_starts_from_its_new_class_while_the_rest_keep_their_poli
     assert (actors(tmp_path) != actors(run)).any(axis=(1, 2)).tolist() == [True] + [False] * 11
 
 
+def test_a_transfer_keeps_the_run_s_guard_unless_told_otherwise(tmp_path):
+    api.train(method="dirp", steps=2, settings=QUICK | {"guard.max_change": 0.1}, out=tmp_path)
+    assert plan_transfer(tmp_path, changes={}).guard.max_change == 0.1
+    changed = plan_transfer(tmp_path, changes={"guard.minimum_share": 0.05}).guard
+    assert (changed.minimum_share, changed.max_change) == (0.05, 0.1)
+    assert plan_transfer(tmp_path, changes={"guard": False}).guard is None
+
+
 def test_new_cells_start_from_the_named_source(run, tmp_path):
     settings = {"layout.sites": 5}
     api.transfer(run, source="cell_7", scheme="model", settings=settings, steps=3, out=tmp_path)
