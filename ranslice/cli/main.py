@@ -3,6 +3,8 @@
 import importlib
 import pkgutil
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -18,9 +20,24 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_common_options)
     for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
     return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print("ranslice", version("ranslice"))
+        raise typer.Exit
+
+
+def _common_options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -34,11 +34,13 @@ def print_table(
 
 def print_comparison(name: str, result: Mapping[str, Any], steps: int) -> None:
     """A policy's measures above the baselines'."""
-    players = {name: result} | result["baseline_measures"]
+    others = result["baseline_measures"].items()
+    players = [(name, result)]
+    players += [(n, v) for n, v in others if (n, v["reward"]) != (name, result["reward"])]
     print_table(
         f"{result['scenario']}: {steps:,} slots of unseen users (seed {result['seed']})",
         ["Policy", *_MEASURES.values()],
-        ([player, *(values[key] for key in _MEASURES)] for player, values in players.items()),
+        ([player, *(values[key] for key in _MEASURES)] for player, values in players),
     )
     print("* satisfaction of the worst slice")
     if result.get("gap_closed") is not None:

@@ -1,11 +1,11 @@
 """From an RLlib algorithm to a checkpoint that the rest of ranslice opens."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from ranslice.envs.loading import Pathish
 from ranslice.errors import InputError
+from ranslice.files import refuse_existing
 from ranslice.jobs.job import Job
 from ranslice.trainers.checkpoint import save_checkpoint
 from ranslice.trainers.dirp import DIRP, Generalist
@@ -16,8 +16,7 @@ def export_checkpoint(algorithm: Any, path: Pathish) -> Path:
 
     RLlib's own checkpoints are pickles. This one is safetensors, so it is safe to hand on.
     """
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists already")
+    refuse_existing(path)
     controller = algorithm.controller
     method = {DIRP: "dirp", Generalist: "generalist"}.get(type(controller))
     if not method:

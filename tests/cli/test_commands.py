@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -30,6 +31,17 @@ def test_train_transfer_and_evaluate(capsys, tmp_path):
     assert main(["evaluate", "first", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["reward"], result["steps"]) == (summary["reward"], 20)
+
+
+def test_a_run_named_like_a_baseline_keeps_its_row(capsys):
+    assert main(["train", "--method", "generalist", *QUICK, "--out", "runs/traffic"]) == 0
+    rows = []
+    for policy in ("runs/traffic", "traffic", "traffic --set guard.max_change=0.01"):
+        capsys.readouterr()
+        assert main(["evaluate", *policy.split()]) == 0
+        lines = capsys.readouterr().out.splitlines()
+        rows.append(len({line.split()[1] for line in lines if "traffic " in line}))
+    assert rows == [2, 1, 2]
 
 
 def test_a_measured_trace_drives_training(real_data, tmp_path):
@@ -87,6 +99,11 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(command, message, capsys, tm
     assert line.startswith("error: ")
     assert message in line
     assert not list(tmp_path.iterdir())
+
+
+def test_the_version_is_the_package_s(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"ranslice {version('ranslice')}\n"
 
 
 def test_help_imports_no_heavy_library():

@@ -37,4 +37,4 @@ def evaluate(
     if as_json:
         print(json.dumps(result, indent=2))
     else:
-        print_comparison(Path(policy).name, result, result["steps"])
+        print_comparison(Path(policy).name or policy, result, result["steps"])

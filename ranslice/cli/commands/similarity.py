@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import chain, count
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from ranslice.cli import options
 from ranslice.errors import InputError
+from ranslice.files import refuse_existing
 
 app = typer.Typer()
 _WIDEST_TABLE = 12
@@ -37,8 +39,8 @@ def similarity(
     """Measure the distance between cells, to choose the source of a transfer."""
     if out and out.suffix.lower() not in _FORMATS:
         raise InputError(f"--out: {out} must end in one of {', '.join(_FORMATS)}")
-    if out and os.path.lexists(out):
-        raise InputError(f"--out: {out} exists already")
+    if out:
+        refuse_existing(out)
     settings = options.parse_settings(assignments)
     from ranslice.cli.tables import print_table
     from ranslice.jobs import comparing
@@ -60,7 +62,7 @@ def similarity(
         print(json.dumps(content, indent=2))
         return
     if len(found.targets) <= _WIDEST_TABLE:
-        largest = found.distances.max()
+        largest = found.distances.max() or 1
         print_table(
             "Distance from source (row) to target (column), by position, in % of the largest",
             ["", *map(str, range(len(found.targets)))],
@@ -79,8 +81,5 @@ def similarity(
 
 
 def _new_file(folder: Path) -> Path:
-    path, number = folder / "similarity.png", 1
-    while os.path.lexists(path):
-        number += 1
-        path = folder / f"similarity-{number}.png"
-    return path
+    names = chain(["similarity.png"], (f"similarity-{number}.png" for number in count(2)))
+    return next(folder / name for name in names if not os.path.lexists(folder / name))
