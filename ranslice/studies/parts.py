@@ -21,6 +21,14 @@ _KINDS = ("method", "transfer", "baseline", "run", "policy", "computed")
 Slots = Annotated[int, Field(ge=1, le=10_000_000)]
 
 
+class TransferOptions(Named):
+    """The further keywords of `ranslice.api.transfer`."""
+
+    source: str | None = None
+    cells: tuple[int | str, ...] | None = None
+    against_scratch: bool = False
+
+
 class Entry(Named):
     """One row of the comparison: something that is trained, or a frozen policy."""
 
@@ -42,8 +50,7 @@ class Entry(Named):
     """Keywords for the class or the function."""
     scheme: str | None = None
     """The transfer's scheme; the method's own if left out."""
-    options: dict[str, Any] = Field(default_factory=dict)
-    """Further keywords of `ranslice.api.transfer`, such as `source`."""
+    options: TransferOptions = TransferOptions()
     steps: Slots | dict[str, Slots] | None = None
     """Slots to learn from, perhaps by scenario. A frozen policy plays as many of the learners'
     slots, for a curve."""
@@ -77,7 +84,7 @@ class Entry(Named):
             (("row",), self.computed, "a computed entry"),
         ):
             for field in fields:
-                if getattr(self, field) not in (None, {}) and not allowed:
+                if getattr(self, field) not in (None, {}, TransferOptions()) and not allowed:
                     raise ValueError(f"only {owner} takes `{field}`")
         return self
 

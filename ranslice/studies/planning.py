@@ -78,7 +78,8 @@ class Plan:
         entry, scenario = self.study.entries[name], self._learns_on[label, name]
         settings = entry.settings | self._when_quick(name)
         if source:
-            plan = partial(plan_transfer, source, scenario, scheme=entry.scheme, **entry.options)
+            options = dict(entry.options)
+            plan = partial(plan_transfer, source, scenario, scheme=entry.scheme, **options)
         else:
             plan = partial(plan_job, scenario)
         seed = seed if entry.seed is None else entry.seed

@@ -2,10 +2,12 @@
 
 import importlib
 import runpy
+import sys
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import count
 from math import gcd
+from pathlib import Path
 from time import process_time
 from typing import Any
 
@@ -91,6 +93,8 @@ def imported(name: str) -> Any:
     place, _, attribute = name.rpartition(":")
     try:
         if place.endswith(".py"):
+            if (folder := str(Path(place).parent)) not in sys.path:
+                sys.path.append(folder)  # like a script, it may import the files beside it
             return runpy.run_path(place)[attribute]
         return vars(importlib.import_module(place))[attribute]
     except Exception as error:

@@ -38,6 +38,7 @@ def test_the_leaderboard_has_every_multi_cell_method_and_baseline():
         ({"entries": {"a": {"method": "dirp", "settings": {"zz": 1}}}}, "unknown setting 'zz'"),
         ({"entries": {"a": {"transfer": "b"}, "b": {"transfer": "a"}}}, "starts from itself"),
         ({"entries": NEED | {"a": {"transfer": "need"}}}, "'need' is not trained"),
+        ({"entries": {"a": {"transfer": "pretrained", "options": {"cell": 0}}}}, "options.cell"),
         ({"entries": {"a": {"run": "nowhere"}}}, "nowhere: no such run folder"),
         ({"entries": {"a": {"policy": "policies.py:Odd"}}}, "policies.py:Odd: cannot be imported"),
         ({"entries": {"a": {"policy": "policies.py:squares"}}}, "has no act"),

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -165,6 +166,14 @@ def test_a_changed_class_is_played_again(write_study, tmp_path):
     code = tmp_path / "policies.py"
     code.write_text(code.read_text().replace('info["active"].sum()', "40"))
     assert values_of(run(path))["mine", "reward", 0] < before - 0.1
+
+
+def test_a_class_may_import_a_file_beside_it(write_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    path = write_study(tmp_path, entries={"mine": {"policy": "mine.py:Even"}})
+    shutil.copy(tmp_path / "policies.py", tmp_path / "my_helpers.py")
+    (tmp_path / "mine.py").write_text("from my_helpers import Even")
+    assert values_of(run(path))["mine", "reward", 0] > 0.5
 
 
 def test_nothing_is_reused_once_the_package_s_code_has_changed(write_study, tmp_path, monkeypatch):
