@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ranslice.envs.central import CentralEnv
     from ranslice.envs.loading import ScenarioSource
     from ranslice.envs.parallel import MultiCellEnv
+    from ranslice.envs.vector import CentralVectorEnv
 
 
 def parallel_env(scenario: "ScenarioSource" = "urban-12", **settings: Any) -> "MultiCellEnv":
@@ -27,6 +28,18 @@ def central_env(scenario: "ScenarioSource" = "urban-12", **settings: Any) -> "Ce
     arguments = {"scenario": scenario, **settings}
     env.spec = EnvSpec("ranslice/central-v0", "ranslice.envs:central_env", kwargs=arguments)
     return env
+
+
+def vector_env(
+    scenario: "ScenarioSource" = "urban-12", *, copies: int, **settings: Any
+) -> "CentralVectorEnv":
+    """A Gymnasium vector env of `copies` central envs, which share a map and use all cores.
+
+    Its `network` steps the same copies over arrays. `settings` change the scenario.
+    """
+    from ranslice.envs.vector import CentralVectorEnv
+
+    return CentralVectorEnv(scenario, copies=copies, **settings)
 
 
 def packet_env(scenario: "ScenarioSource" = "packet-cell", **settings: Any) -> "Env[Any, Any]":

@@ -8,7 +8,6 @@ from gymnasium.spaces import Box
 
 from ranslice.arrays import Array
 from ranslice.envs.faces import Face
-from ranslice.envs.kpis import INFO_FIELDS
 from ranslice.envs.loading import DEFAULT_SCENARIO, ScenarioSource
 from ranslice.envs.rewards import network_reward
 from ranslice.errors import InputError
@@ -44,11 +43,8 @@ class CentralEnv(Face, Env[Array, Array]):
             raise InputError(f"expected {shares.size} shares, got the shape {np.shape(action)}")
         ended = self._advance(np.reshape(action, shares.shape))
         info = self._info()
-        reward = network_reward(info["cell_rewards"], self.scenario.reward)
+        reward = float(network_reward(info["cell_rewards"], self.scenario.reward))
         return self.state(), reward, False, ended, info
 
     def _info(self) -> dict[str, Any]:
-        kpis = self.kpis
-        info: dict[str, Any] = dict(zip(INFO_FIELDS, kpis.table, strict=False))
-        rewards = self.network.reward(kpis)
-        return info | {"active": kpis.active > 0, "cell_rewards": rewards, "slot": kpis.slot}
+        return self._by_cell() | {"slot": self.kpis.slot}

@@ -26,6 +26,8 @@ class Conditions:
 
     def reach(self, slot: int) -> None:
         """Apply the events up to and including `slot`."""
+        if self._pending and self._pending[-1].slot <= slot:
+            self.table = self.table.copy()  # the slot before may still have to be served
         while self._pending and self._pending[-1].slot <= slot:
             self._apply(self._pending.pop())
 

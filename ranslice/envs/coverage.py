@@ -4,12 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from scipy.sparse import coo_array, csr_array
 from scipy.spatial import KDTree
 
 from ranslice.arrays import Array, Floats
+from ranslice.cores import cores, in_parallel, split
+from ranslice.envs.kernels import kernel
 from ranslice.envs.layout import Masts, site_spacing
 from ranslice.envs.radio import Propagation, gains_at, noise_dbm
 from ranslice.envs.scenario import Radio
@@ -103,14 +104,25 @@ def _received(
     cells = np.empty((len(near) * TILE**2, ranks), np.int32)
     power = np.empty((len(cells), ranks + 1), np.float32)
     propagation = Propagation.of(radio, map_seed)
-    _fill(cells, power, propagation, masts, near, corners_m, pixels_m, noise_dbm(radio))
+    inputs = propagation, masts, near, corners_m, pixels_m, noise_dbm(radio)
+    parts = split(len(cells), cores())
+
+    def fill(part: int) -> None:
+        scratch = np.empty(len(masts.cells), np.int32), np.empty(len(masts.cells))
+        _fill(parts[part].start, parts[part].stop, cells, power, *scratch, *inputs)
+
+    in_parallel(fill, len(parts))
     return cells, power
 
 
-@njit(cache=True)
+@kernel
 def _fill(
+    first_pixel: int,
+    stop_pixel: int,
     all_strongest: Array,
     all_power: Array,
+    cells: Array,
+    gains_db: Floats,
     radio: Propagation,
     masts: Masts,
     near: Array,
@@ -118,14 +130,14 @@ def _fill(
     pixels_m: Floats,
     noise_dbm: float,
 ) -> None:
-    cells, gains_db = np.empty(len(masts.cells), np.int32), np.empty(len(masts.cells))
     ranks = all_strongest.shape[1]
-    for pixel in range(len(all_strongest)):
+    for pixel in range(first_pixel, stop_pixel):
         tile = pixel // TILE**2
         x_m = corners_m[tile, 0] + (pixel // TILE % TILE + 0.5) * pixels_m[tile]
         y_m = corners_m[tile, 1] + (pixel % TILE + 0.5) * pixels_m[tile]
         strongest, power = all_strongest[pixel], all_power[pixel]
-        power[:] = 0
+        for rank in range(ranks + 1):
+            power[rank] = 0
         for index in range(gains_at(radio, masts, near[tile], x_m, y_m, cells, gains_db)):
             level_db = gains_db[index] + masts.power_dbm[cells[index]] - noise_dbm
             level = max(math.exp(level_db * (math.log(10) / 10)), 1e-15)
@@ -172,7 +184,7 @@ def _strongest_interferers(cells: Array, power: Array, cell_count: int) -> Array
     return neighbours
 
 
-@njit(cache=True)
+@kernel
 def neighbour_mean(neighbours: Array, values: Floats, mean: Floats) -> None:
     """Write the mean of `values[cell, slice]` over each cell's neighbours (thesis Eq. 6.8)."""
     for cell, index in np.ndindex(values.shape):

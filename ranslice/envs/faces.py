@@ -1,12 +1,13 @@
 """What the PettingZoo and Gymnasium faces of a network share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from ranslice.arrays import Array
-from ranslice.envs.kpis import Kpis
+from ranslice.arrays import Array, State
+from ranslice.envs.kpis import INFO_FIELDS, Kpis
 from ranslice.envs.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from ranslice.envs.network import Network
 from ranslice.envs.observation import observe, observed_fields
@@ -23,6 +24,7 @@ class Face:
         "render_modes": ["rgb_array"],
         "render_fps": 4,
     }
+    _copies = 1
 
     def __init__(
         self,
@@ -37,10 +39,10 @@ class Face:
         self.scenario = load_scenario(scenario, settings)
         if not isinstance(self.scenario, Scenario):
             raise InputError(f"{self.scenario.name} is not a multi-cell scenario")
-        self.network = Network(self.scenario)
+        self.network = Network(self.scenario, copies=self._copies)
         self._fields = observed_fields(requirements=self.scenario.observe_requirements)
         self._kpis: Kpis | None = None
-        cells, slices = self.network.default_shares.shape
+        cells, slices = len(self.network.cell_names), len(self.network.slice_names)
         self._observation_size = len(self._fields) * slices
         self.state_space = self._box(cells * self._observation_size)
 
@@ -61,7 +63,20 @@ class Face:
 
         return picture(self.network, self.kpis) if self.render_mode else None
 
-    def _start(self, seed: int | None) -> None:
+    def state_dict(self) -> State:
+        return {"network": self.network.state_dict(), "kpis": self.kpis.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.network.load_state_dict(state["network"])
+        self._kpis = Kpis(**state["kpis"])
+
+    def _by_cell(self) -> dict[str, Any]:
+        """The last slot's KPIs and `cell_rewards`, each with the cell as its first axis."""
+        kpis = self.kpis
+        values = dict(zip(INFO_FIELDS, kpis.table, strict=False))
+        return values | {"active": kpis.active > 0, "cell_rewards": self.network.reward(kpis)}
+
+    def _start(self, seed: int | Sequence[int] | None) -> None:
         if seed is None and self._kpis is None:  # unseeded copies must not meet the same users
             seed = int(np.random.default_rng().integers(2**62))
         self._kpis = self.network.reset(seed)

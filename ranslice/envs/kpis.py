@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from ranslice.arrays import Array, Floats, State
+from ranslice.envs.kernels import subkernel
 
 INFO_FIELDS = (
     "users",
@@ -84,10 +85,17 @@ class Kpis:
         return np.divide(self.load, served, out=np.ones_like(served), where=served > 0)
 
 
+@subkernel(inline="always")
+def ratio_at(table: Floats, top: int, bottom: int, cell: int, index: int) -> float:
+    """One field of a slice over another; 1 for an empty slice."""
+    above, below = table[top, cell, index], table[bottom, cell, index]
+    return above / below if table[USERS, cell, index] > 0 and below > 0 else 1.0
+
+
 @njit(cache=True)
 def _ratio(table: Floats, top: int, bottom: int) -> Floats:
-    ratio = np.ones(table.shape[1:])
-    for cell, index in np.ndindex(ratio.shape):
-        if table[USERS, cell, index] > 0 and table[bottom, cell, index] > 0:
-            ratio[cell, index] = table[top, cell, index] / table[bottom, cell, index]
+    ratio = np.empty(table.shape[1:])
+    for cell in range(table.shape[1]):
+        for index in range(table.shape[2]):
+            ratio[cell, index] = ratio_at(table, top, bottom, cell, index)
     return ratio

@@ -67,8 +67,10 @@ def scenario_keys(source: ScenarioSource) -> set[str]:
     return {*_KINDS[scenario_kind(source)][0].model_fields, "sites"}
 
 
-def build_world(scenario: Any) -> World:
-    """The simulator of a checked scenario."""
+def build_world(scenario: Any, *, copies: int = 1) -> World:
+    """The simulator of a checked scenario. Only a network can have several `copies`."""
+    if copies != 1:
+        return Network(scenario, copies=copies)
     return _KINDS[scenario.kind][1](scenario)
 
 

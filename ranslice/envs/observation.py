@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ranslice.arrays import Array
+from ranslice.arrays import Array, Floats
+from ranslice.envs.kernels import kernel
 from ranslice.envs.kpis import (
     ACTIVE,
     FIELDS,
@@ -35,8 +36,19 @@ def observed_fields(*, requirements: bool, messages: bool = True) -> Array:
 
 def observe(kpis: Kpis, fields: Array) -> Array:
     """`[cell, field * slices + slice]` in single precision."""
-    values = kpis.table.take(fields, axis=0).transpose(1, 0, 2).astype(np.float32, order="C")
-    return values.reshape(len(values), -1)
+    _, cells, slices = kpis.table.shape
+    observations = np.empty((cells, len(fields) * slices), np.float32)
+    _gather(kpis.table, fields, observations)
+    return observations
+
+
+@kernel
+def _gather(table: Floats, fields: Array, observations: Array) -> None:
+    _, cells, slices = table.shape
+    for cell in range(cells):
+        for place, field in enumerate(fields):
+            for index in range(slices):
+                observations[cell, place * slices + index] = table[field, cell, index]
 
 
 def infos_of(kpis: Kpis, agents: Sequence[str]) -> Infos:

@@ -76,12 +76,8 @@ class MultiCellEnv(Face, ParallelEnv):
         """The KPIs that `step(actions)` would give. Changes nothing."""
         return self.network.peek(stack_actions(actions, self.possible_agents, self._slices))
 
-    def state_dict(self) -> State:
-        return {"network": self.network.state_dict(), "kpis": self.kpis.state_dict()}
-
     def load_state_dict(self, state: State) -> None:
-        self.network.load_state_dict(state["network"])
-        self._kpis = Kpis(**state["kpis"])
+        super().load_state_dict(state)
         self.agents = list(self.possible_agents) if self.kpis.slot < self.scenario.horizon else []
 
     def _observations(self) -> Observations:

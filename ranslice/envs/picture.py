@@ -19,10 +19,10 @@ _SAMPLES = 400
 
 
 def draw_network(network: Network, kpis: Kpis) -> Figure:
-    """The map under the loads of `kpis`, with users where they now stand."""
+    """The map under the loads of `kpis`, with users where they now stand. Of the first copy."""
     figure = Figure(figsize=(8, 6.4), dpi=100, layout="constrained")
     axes = figure.subplots()
-    load = kpis.load.sum(axis=1)
+    load = kpis.load[: len(network.cell_names)].sum(axis=1)
     sinr_db, extent = _sinr_map(network.coverage, load)
     image = axes.imshow(sinr_db.T, origin="lower", extent=extent, cmap="gray", vmin=-25, vmax=30)
     figure.colorbar(image, label="SINR (dB)", shrink=0.7, pad=0.02)
@@ -38,9 +38,10 @@ def draw_network(network: Network, kpis: Kpis) -> Figure:
     axes.add_collection(cells)
     figure.colorbar(cells, label="Cell load", shrink=0.7, pad=0.02)
 
-    size = float(np.clip(4000 / max(len(network.motion), 1), 0.5, 22))
-    east, north = network.motion[:, :2].T
-    shown = np.where(network.serving >= 0, network.user_slice, -1)
+    people = len(network.user_slice)
+    size = float(np.clip(4000 / max(people, 1), 0.5, 22))
+    east, north = network.motion[:people, :2].T
+    shown = np.where(network.serving[:people] >= 0, network.user_slice, -1)
     handles = [
         axes.scatter(
             east[shown == index],

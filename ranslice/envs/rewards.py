@@ -1,17 +1,20 @@
 """A cell's reward for one slot. Each takes the KPIs and the bandwidth, and returns `[cell]`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ranslice.arrays import Floats
-from ranslice.envs.kpis import Kpis
+from ranslice.envs.kernels import kernel
+from ranslice.envs.kpis import DELAY, REQUIRED_DELAY, REQUIRED_RATE, THROUGHPUT, Kpis, ratio_at
 
 
 def max_min(kpis: Kpis, bandwidth_mhz: float) -> Floats:
     """The worst slice's satisfaction, at most 1 (thesis Eq. 6.6)."""
-    return _row_minimum(kpis.satisfaction(), 1.0)
+    worst = np.empty(kpis.table.shape[1])
+    _worst_satisfaction(kpis.table, worst)
+    return worst
 
 
 def log_utility(kpis: Kpis, bandwidth_mhz: float) -> Floats:
@@ -31,18 +34,25 @@ def efficiency(kpis: Kpis, bandwidth_mhz: float) -> Floats:
     return (kpis.throughput_mbps * kpis.users / used_mhz).mean(axis=1)
 
 
-def network_reward(cell_rewards: Floats, name: str) -> float:
-    """The whole network's reward: the worst cell's under max-min (Eq. 6.3), else the mean."""
-    return float(cell_rewards.min() if name == "max-min" else cell_rewards.mean())
+def network_reward(cell_rewards: Floats, name: str) -> Any:
+    """The whole network's reward: the worst cell's under max-min (Eq. 6.3), else the mean.
+
+    Cells are the last axis.
+    """
+    return cell_rewards.min(axis=-1) if name == "max-min" else cell_rewards.mean(axis=-1)
 
 
-@njit(cache=True)
-def _row_minimum(values: Floats, ceiling: float) -> Floats:
-    """`values.min(axis=1, initial=ceiling)`, which NumPy does slowly for short rows."""
-    least = np.full(len(values), ceiling)
-    for row, column in np.ndindex(values.shape):
-        least[row] = min(least[row], values[row, column])
-    return least
+@kernel
+def _worst_satisfaction(table: Floats, worst: Floats) -> None:
+    for cell in range(len(worst)):
+        least = 1.0
+        for index in range(table.shape[2]):
+            least = min(
+                least,
+                ratio_at(table, THROUGHPUT, REQUIRED_RATE, cell, index),
+                ratio_at(table, REQUIRED_DELAY, DELAY, cell, index),
+            )
+        worst[cell] = least
 
 
 REWARDS: dict[str, Callable[[Kpis, float], Floats]] = {

@@ -6,9 +6,10 @@ import numpy as np
 from numba import njit
 
 from ranslice.arrays import Floats
+from ranslice.envs.kernels import subkernel
 
 
-@njit(cache=True)
+@subkernel
 def fair_level(needs: Floats, start: int, stop: int, budget: float) -> float:
     """The most that anyone gets when `needs[start:stop]` share `budget` equally.
 

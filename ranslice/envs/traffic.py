@@ -1,9 +1,12 @@
 """Traffic masks: the part of each slice's users that is active, slot by slot."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ranslice.arrays import Floats
+from ranslice.arrays import Array, Floats
+from ranslice.envs.kernels import subkernel
 from ranslice.envs.scenario import SLOTS_PER_DAY, Scenario
 from ranslice.errors import InputError
 from ranslice.streams import Stream
@@ -22,10 +25,15 @@ def synthetic_series(map_seed: int) -> Floats:
     return np.asarray(series / series.max())
 
 
-class Masks:
+class Masks(NamedTuple):
     """Each slice's series, repeated without end."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    values: Floats
+    first: Array
+    """Slice `s` has `values[first[s] : first[s + 1]]`."""
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Masks":
         given = {name: np.array(values) for name, values in scenario.traffic.series.items()}
         series = list(given.values()) or [synthetic_series(scenario.map_seed)]
         by_name = {name.casefold(): values for name, values in given.items()}
@@ -45,10 +53,11 @@ class Masks:
                     f"slices.{index}.series: the traffic has {len(series)} series for "
                     f"{len(scenario.slices)} slices; name this slice's, one of {', '.join(given)}"
                 )
-        self._values = np.concatenate(masks)
-        self._lengths = np.array([len(mask) for mask in masks])
-        self._starts = np.cumsum(self._lengths) - self._lengths
+        return cls(np.concatenate(masks), np.cumsum([0, *map(len, masks)]))
 
-    def at(self, time: int) -> Floats:
-        """The `[slice]` mask of a slot, counted from the start of the first episode."""
-        return self._values[self._starts + time % self._lengths]
+
+@subkernel(inline="always")
+def mask_at(masks: Masks, index: int, time: int) -> float:
+    """A slice's mask in a slot, counted from the start of the first episode."""
+    start, stop = masks.first[index], masks.first[index + 1]
+    return masks.values[start + time % (stop - start)]

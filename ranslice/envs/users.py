@@ -4,17 +4,18 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ranslice.arrays import Array, Floats
 from ranslice.envs.coverage import Coverage, pixel_at
+from ranslice.envs.kernels import Plain, kernel, prefetch, subkernel
 from ranslice.envs.layout import Masts, site_spacing
 from ranslice.envs.scenario import Scenario
+from ranslice.envs.traffic import Masks, mask_at
 from ranslice.errors import InputError
-from ranslice.memory import require_memory
 from ranslice.streams import Stream, fold, uniform_at
 
 MAX_USERS = 2_000_000
+_AHEAD = 32
 X, Y, TARGET_X, TARGET_Y, PAUSE = range(5)
 """The columns of a `[user, 5]` motion array: place, where the next walk ends, seconds until it."""
 
@@ -30,7 +31,7 @@ class Groups(NamedTuple):
 
 
 class Links(NamedTuple):
-    """One slot's active users, sorted by snapshot, cell and slice."""
+    """One slot's active users, sorted by snapshot, cell and slice. Copies follow each other."""
 
     first: Array
     """`[snapshot, cell * slices + slice]`, with an end marker: where each run of users starts."""
@@ -41,7 +42,6 @@ class Links(NamedTuple):
 
     @classmethod
     def empty(cls, snapshots: int, runs: int, users: int, ranks: int) -> "Links":
-        require_memory(snapshots * users * 8 * (ranks + 1), "the users", "lower snapshots")
         return cls(
             np.zeros((snapshots, runs + 1), np.uint32),
             np.zeros((snapshots, users, ranks), np.uint32),
@@ -77,7 +77,7 @@ def place_groups(scenario: Scenario, masts: Masts) -> Groups:
     return Groups(slices.astype(np.int64), first, np.stack([x, y], 1), radius.copy(), size.copy())
 
 
-@njit(cache=True, inline="always")
+@subkernel
 def _choose_target(
     motion: Floats, user: int, groups: Groups, group: int, key: np.uint64, mean_pause_s: float
 ) -> None:
@@ -88,17 +88,19 @@ def _choose_target(
     motion[user, PAUSE] = -mean_pause_s * math.log(uniform_at(key, 2))
 
 
-@njit(cache=True)
+@kernel
 def scatter(motion: Floats, groups: Groups, key: np.uint64, mean_pause_s: float) -> None:
     """Drop every user at a uniform place in its group's disc."""
     for group in range(len(groups.slice)):
         for user in range(groups.first[group], groups.first[group + 1]):
-            _choose_target(motion, user, groups, group, fold(fold(key, user), 0), mean_pause_s)
-            motion[user, X], motion[user, Y] = motion[user, TARGET_X], motion[user, TARGET_Y]
-            _choose_target(motion, user, groups, group, fold(fold(key, user), 1), mean_pause_s)
+            for leg in range(2):
+                motion[user, X], motion[user, Y] = motion[user, TARGET_X], motion[user, TARGET_Y]
+                _choose_target(
+                    motion, user, groups, group, fold(fold(key, user), leg), mean_pause_s
+                )
 
 
-@njit(cache=True)
+@subkernel
 def _walk(
     motion: Floats,
     groups: Groups,
@@ -109,7 +111,7 @@ def _walk(
 ) -> None:
     """Random waypoints with pauses. A user who arrives stays at least until the next snapshot."""
     for group in range(len(groups.slice)):
-        for user in range(groups.first[group], groups.first[group + 1]):
+        for user in range(np.uint64(groups.first[group]), np.uint64(groups.first[group + 1])):
             motion[user, PAUSE] -= seconds
             if motion[user, PAUSE] >= 0:
                 continue
@@ -117,7 +119,7 @@ def _walk(
             motion[user, PAUSE] = 0
             east = motion[user, TARGET_X] - motion[user, X]
             north = motion[user, TARGET_Y] - motion[user, Y]
-            distance = math.hypot(east, north)
+            distance = math.sqrt(east * east + north * north)
             part = reach / distance if reach < distance else 1.0
             motion[user, X] += part * east
             motion[user, Y] += part * north
@@ -125,66 +127,94 @@ def _walk(
                 _choose_target(motion, user, groups, group, fold(key, user), mean_pause_s)
 
 
-@njit(cache=True)
-def _attach(
+@subkernel
+def _locate(
     found: Array,
     serving: Array,
     motion: Floats,
     groups: Groups,
     coverage: Coverage,
-    mask: Floats,
-    deployed: Array,
-    powered: Array,
+    masks: Masks,
+    time: int,
     key: np.uint64,
-    margin: float,
 ) -> int:
-    """Choose each active user's cell, list `(run, pixel, rank)` in `found` and return the count.
-
-    A user keeps its cell while that is within `margin` of the strongest one that is on.
-    """
-    west_m, south_m, pixel_m, tiles, cells, power = coverage
+    """List each active user's `(slice, pixel, number)` in `found`, and return the count."""
+    west_m, south_m, pixel_m, tiles, _, _ = coverage
     slices, first, _, _, sizes = groups
     count = 0
     for group in range(len(slices)):
-        index = slices[group]
         # The group's own offset rounds its head count without bias.
-        idle = first[group] + int(mask[index] * sizes[group] + uniform_at(key, group))
-        for user in range(first[group], first[group + 1]):
-            current, serving[user] = serving[user], -1
-            if user >= idle:
+        active = int(mask_at(masks, slices[group], time) * sizes[group] + uniform_at(key, group))
+        for user in range(np.uint64(first[group]), np.uint64(first[group + 1])):
+            if np.int64(user) >= first[group] + active:
+                serving[user] = -1
                 continue
             column = int((motion[user, X] - west_m) / pixel_m)
             pixel = pixel_at(tiles, column, int((motion[user, Y] - south_m) / pixel_m))
-            best = -1
-            for rank in range(cells.shape[1]):
-                if powered[cells[pixel, rank]]:
-                    if best < 0:
-                        best = rank
-                    if current < 0 or power[pixel, rank] * margin < power[pixel, best]:
-                        break
-                    if cells[pixel, rank] == current:
-                        best = rank
-                        break
-            if best >= 0 and deployed[cells[pixel, best], index]:
-                serving[user] = cells[pixel, best]
-                found[count, 0] = serving[user] * len(mask) + index
-                found[count, 1], found[count, 2] = pixel, best
-                count += 1
+            entry = np.uint64(count)  # an unsigned index skips the check for a negative one
+            found[entry, 0], found[entry, 1], found[entry, 2] = slices[group], pixel, user
+            count += 1
     return count
 
 
-@njit(cache=True, error_model="numpy")
+@subkernel(inline="always")
+def _fetch_pixel(cells: Array, power: Array, pixel: int) -> None:
+    """A large map is far from the cache, so its rows are asked for some users ahead."""
+    prefetch(cells, pixel, 0)
+    prefetch(cells, pixel, cells.shape[1] - 1)
+    prefetch(power, pixel, 0)
+    prefetch(power, pixel, cells.shape[1])
+
+
+@subkernel
+def _attach(
+    found: Array, serving: Array, coverage: Coverage, deployed: Array, powered: Array, margin: float
+) -> int:
+    """Choose the cells of the `found` users, and return how many have one.
+
+    Those are listed in `found` again, as `(run, pixel, rank)`. A user keeps its cell while that
+    is within `margin` of the strongest one that is on.
+    """
+    cells, power, count = coverage.cells, coverage.power, 0
+    for entry in range(len(found)):
+        _fetch_pixel(cells, power, found[min(entry + _AHEAD, len(found) - 1), 1])
+        index, pixel, user = found[entry, 0], found[entry, 1], found[entry, 2]
+        current, serving[user] = serving[user], -1
+        best = -1
+        for rank in range(cells.shape[1]):
+            if powered[np.uint32(cells[pixel, rank])]:
+                if best < 0:
+                    best = rank
+                if current < 0 or power[pixel, rank] * margin < power[pixel, best]:
+                    break
+                if cells[pixel, rank] == current:
+                    best = rank
+                    break
+        if best >= 0 and deployed[cells[pixel, best], index]:
+            serving[user] = cells[pixel, best]
+            found[count, 0] = serving[user] * deployed.shape[1] + index
+            found[count, 1], found[count, 2] = pixel, best
+            count += 1
+    return count
+
+
+@subkernel
 def _link(
     found: Array, coverage: Coverage, first: Array, interferers: Array, coupling: Array
 ) -> None:
     """Write one snapshot's links, by a counting sort of the `found` users."""
     cells, power, ranks = coverage.cells, coverage.power, interferers.shape[1]
-    first[:] = 0
+    for run in range(len(first)):
+        first[run] = 0
     for entry in range(len(found)):
         first[found[entry, 0]] += 1
     for run in range(1, len(first)):
         first[run] += first[run - 1]
     for entry in range(len(found) - 1, -1, -1):
+        ahead = max(entry - _AHEAD, 0)
+        _fetch_pixel(cells, power, found[ahead, 1])
+        prefetch(interferers, first[found[ahead, 0]] - 1, 0)
+        prefetch(coupling, first[found[ahead, 0]] - 1, 0)
         run, pixel, own = found[entry, 0], found[entry, 1], found[entry, 2]
         first[run] -= 1
         row = first[run]
@@ -198,35 +228,43 @@ def _link(
         coupling[row, ranks] = scale
 
 
-@njit(cache=True)
+@kernel
 def advance(
-    links: Links,
-    motion: Floats,
-    serving: Array,
-    groups: Groups,
-    coverage: Coverage,
-    mask: Floats,
+    first_copy: int,
+    stop_copy: int,
+    keys: Array,
+    slot: int,
+    time: int,
+    group_values: Plain,
     deployed: Array,
     powered: Array,
-    key: np.uint64,
-    slot: int,
+    links: Plain,
+    found: Array,
+    motions: Floats,
+    servings: Array,
+    coverage_values: Plain,
+    mask_values: Plain,
     seconds: float,
     speed_mps: float,
     mean_pause_s: float,
     margin: float,
 ) -> None:
-    """Move users through a slot's snapshots, attach the active ones and write their `links`.
+    """Move some copies' users through a slot's snapshots, attach them and write their `links`.
 
-    `serving[user]` is the user's one cell, or -1 while it is idle, has no cell that is on, or
-    has one where its slice is not `deployed[cell, slice]`.
+    `servings[user]` is the user's one cell, or -1 while it is idle, has no cell that is on, or
+    has one where its slice is not `deployed[cell, slice]`. `time` counts slots from the start of
+    the first episode. `found` is `[user, 3]` scratch space for one copy.
     """
-    snapshots = len(links.first)
-    found = np.empty((len(motion), 3), np.uint32)
-    for snapshot in range(snapshots):
-        moment = fold(fold(key, 0), slot * snapshots + snapshot)
-        _walk(motion, groups, moment, seconds / snapshots, speed_mps, mean_pause_s)
-        count = _attach(
-            found, serving, motion, groups, coverage, mask, deployed, powered, fold(key, 1), margin
-        )
-        first, interferers, coupling = links
-        _link(found[:count], coverage, first[snapshot], interferers[snapshot], coupling[snapshot])
+    groups, coverage, masks = Groups(*group_values), Coverage(*coverage_values), Masks(*mask_values)
+    first, interferers, coupling = links
+    snapshots, users = len(first) // len(keys), len(found)
+    for copy in range(first_copy, stop_copy):
+        key, own = keys[copy], slice(copy * users, (copy + 1) * users)
+        motion, serving = motions[own], servings[own]
+        for snapshot in range(snapshots):
+            moment = fold(fold(key, 0), slot * snapshots + snapshot)
+            _walk(motion, groups, moment, seconds / snapshots, speed_mps, mean_pause_s)
+            count = _locate(found, serving, motion, groups, coverage, masks, time, fold(key, 1))
+            count = _attach(found[:count], serving, coverage, deployed, powered, margin)
+            row = copy * snapshots + snapshot
+            _link(found[:count], coverage, first[row], interferers[row], coupling[row])

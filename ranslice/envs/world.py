@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from ranslice.arrays import Array, Floats, State
+from ranslice.envs.kernels import kernel
 from ranslice.envs.kpis import Kpis
 from ranslice.errors import InputError
 
@@ -91,26 +91,36 @@ class World(Protocol):
     def load_state_dict(self, state: State) -> None: ...
 
 
-def applied_shares(shares: ArrayLike, world: World) -> Floats:
-    """Check `shares` and return a copy in which each cell's sum is scaled down to at most 1."""
+def applied_shares(shares: ArrayLike, world: World, copies: int = 1) -> Floats:
+    """Check `shares` and return a copy in which each cell's sum is scaled down to at most 1.
+
+    The cells of several `copies` follow each other, or have the copy as an axis of their own.
+    """
     applied = np.array(shares, dtype=np.float64, order="C")
-    shape = (len(world.cell_names), len(world.slice_names))
-    if applied.shape != shape:
-        raise InputError(f"shares must have the shape {shape} (cells, slices), not {applied.shape}")
-    bad = _scale_down(applied)
-    if bad >= 0:
+    cells, slices = len(world.cell_names), len(world.slice_names)
+    if applied.shape != (shape := (copies * cells, slices)):
+        if applied.shape != (copies, cells, slices):
+            expected = f"{shape} (cells, slices)"
+            if copies > 1:
+                expected = f"{(copies, cells, slices)} (copies, cells, slices) or {shape}"
+            raise InputError(f"shares must have the shape {expected}, not {applied.shape}")
+        applied = applied.reshape(shape)
+    if (bad := _scale_down(applied)) >= 0:
+        where = f"cell_{bad % cells}" + f" of copy {bad // cells}" * (copies > 1)
         raise InputError(
-            f"cell_{bad}: shares must be finite and not negative, got {applied[bad].tolist()}"
+            f"{where}: shares must be finite and not negative, got {applied[bad].tolist()}"
         )
     return applied
 
 
-@njit(cache=True)
+@kernel
 def _scale_down(shares: Floats) -> int:
     """Scale in place. Returns the first cell whose shares are unusable, or -1."""
     for cell in range(len(shares)):
-        total = shares[cell].sum()
-        if not (total < np.inf and shares[cell].min() >= 0):
+        total = least = 0.0
+        for share in shares[cell]:
+            total, least = total + share, min(least, share)
+        if not (total < np.inf and least >= 0):
             return cell
         if total > 1:
             for index in range(shares.shape[1]):
