@@ -44,7 +44,7 @@ class Scratch(NamedTuple):
     @classmethod
     def empty(cls, users: int, cells: int, slices: int) -> "Scratch":
         shapes = users, users, (cells, slices), (cells, slices), slices
-        return cls(np.empty(users, np.float32), *map(np.empty, shapes))
+        return cls(np.empty(users, np.float32), *(np.empty(shape) for shape in shapes))
 
 
 @kernel(fastmath=_FAST)
