@@ -9,9 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from ranslice.cli.main import main
+from ranslice.cli.main import build_app, main
 from ranslice.envs.loading import build_world, load_scenario
+from ranslice.studies.definition import load_study
+from ranslice.studies.planning import Plan
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -21,11 +24,14 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("ranslice ")]
+
+
 def run_commands(page):
-    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-        program, *arguments = shlex.split(line, comments=True)
-        if program == "ranslice":
-            assert main(arguments) == 0, line
+    for arguments in commands(page):
+        assert main(arguments) == 0, arguments
 
 
 @pytest.fixture
@@ -51,7 +57,7 @@ def test_the_tutorial_runs_as_written():
         json.loads(Path("runs/town", name).read_text())
         for name in ("run/summary.json", "shadow.json", "budgets.json")
     )
-    assert summary["reward"] > summary["baselines"]["traffic"]
+    assert summary["reward"] > summary["baselines"]["need"]
     assert shadow["compared"] == 9 * 5
     assert (len(budgets["NrCellDu"]), budgets["fell_back"]) == (9, {})
     video = budgets["NrCellDu"][0]["RRMPolicyRatio"][0]["attributes"]
@@ -73,6 +79,31 @@ def test_the_python_examples_run():
     )
     assert names["picture"].ndim == 3
     assert names["summary"]["steps"] == 500
+
+
+@pytest.mark.usefixtures("_beside_the_examples")
+def test_the_import_examples_run():
+    run_commands("docs/own-data.md")
+    exec("".join(blocks("docs/own-data.md", "python")), {})
+    assert Path("video.csv").read_text().startswith("time,video\n")
+
+
+def test_the_study_example_can_be_planned(tmp_path):
+    (tmp_path / "mine.yaml").write_text(blocks("docs/studies.md", "yaml")[-1])
+    assert len(Plan(load_study(tmp_path / "mine.yaml"), quick=False, changes={}).study.claims) == 2
+
+
+def test_every_command_in_the_manual_has_real_options():
+    known = get_command(build_app()).commands
+    shown = [arguments for page in PAGES for arguments in commands(page)]
+    assert {name for name, *_ in shown} >= known.keys() - {"calibrate"}
+    for name, *arguments in shown:
+        known[name].make_context(name, arguments)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]*)", (ROOT / "README.md").read_text()))
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES} - linked == {"README.md"}
 
 
 def test_the_scenario_examples_build(tmp_path):

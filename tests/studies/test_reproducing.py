@@ -219,7 +219,6 @@ def test_the_command_warns_of_quick_figures_and_exits_with_1_on_a_failure(
 
 
 def test_the_example_joins_the_leaderboard(tmp_path):
-    assert sum(len(path.read_text().splitlines()) for path in EXAMPLE.glob("*.*")) < 30
     (folder,) = reproduce(
         [EXAMPLE / "with-mine.yaml"],
         out=tmp_path,

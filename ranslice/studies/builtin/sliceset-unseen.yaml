@@ -1,4 +1,4 @@
-description: The pre-trained sliceset, frozen, on a network that it never saw; try --set traffic=FILE
+description: The pre-trained sliceset, frozen, on a network that it never saw; try --traffic FILE
 scenarios: [urban-12]
 evaluation_steps: 336
 entries:
