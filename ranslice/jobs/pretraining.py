@@ -31,6 +31,7 @@ _WHILE_PRETRAINING = {
 class _Length(Settings):
     networks: int = Field(ge=1, le=100_000)
     slots: int = Field(ge=1, le=900)
+    copies: int = Field(ge=1, le=1000)
 
 
 def pretrain(
@@ -38,26 +39,29 @@ def pretrain(
     *,
     networks: int = 600,
     slots: int = 96,
+    copies: int = 1,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Learn for `slots` in each of `networks`, write the checkpoint `out` and return a summary.
 
+    Each network is simulated in `copies` with different users. All of their slots count as steps,
+    and the updates after a network grow with them.
+
     The checkpoint has the weights and no samples. Its job names the default scenario, which it
     has not seen, so that commands have one to run it on.
     """
     began = time.perf_counter()
-    _Length.check({"networks": networks, "slots": slots}, source="")
+    _Length.check({"networks": networks, "slots": slots, "copies": copies}, source="")
+    steps = networks * slots * copies
     path, changes = Path(out), dict(settings or {})
     if os.path.lexists(path):
         raise InputError(f"out: {path} exists already")
     if not path.parent.is_dir():
         raise InputError(f"out: the folder {path.parent} does not exist")
     SliceSetSettings.check(changes)
-    job = plan_job(
-        DEFAULT_SCENARIO, method="sliceset", steps=networks * slots, seed=seed, changes=changes
-    )
+    job = plan_job(DEFAULT_SCENARIO, method="sliceset", steps=steps, seed=seed, changes=changes)
     shipped = cast(SliceSet, job.controller(0))
     learner = SliceSet(
         shipped.task, SliceSetSettings.check(job.settings | _WHILE_PRETRAINING | changes)
@@ -66,9 +70,11 @@ def pretrain(
         advance = bars.add("networks", networks)
         for number in range(networks):
             scenario = random_network(seed, number, slots=slots)
-            learner.move_to(Task(scenario, tuple(range(len(scenario.cell_names))), seed, slots))
-            Rollout(build_world(scenario), training_seed(seed)).learn(learner, slots, _ignore)
-            learner.update(slots)
+            cells = tuple(range(copies * len(scenario.cell_names)))
+            learner.move_to(Task(scenario, cells, seed, slots))
+            world = build_world(scenario, copies=copies)
+            Rollout(world, training_seed(seed)).learn(learner, slots, _ignore)
+            learner.update(slots * copies)
             advance(1, None)
 
     shipped.take_policy(learner)

@@ -21,6 +21,16 @@ def test_the_same_seed_writes_the_same_usable_weights(tmp_path):
     assert ranslice.evaluate(paths[0], steps=4)["reward"] > 0.8
 
 
+def test_copies_count_as_steps_and_give_as_many_more_samples(tmp_path):
+    one, three = (
+        pretrain(tmp_path / str(n), networks=2, slots=4, copies=n, settings={"hidden": [8]})
+        for n in (1, 3)
+    )
+    assert (three["steps"], three["samples"]) == (24, 3 * one["samples"])
+    assert Saved.open(three["out"]).controller().forecaster.updates == 24
+    assert ranslice.evaluate(three["out"], steps=4)["reward"] > 0.8
+
+
 def test_refuses_bad_requests_before_it_starts(tmp_path):
     taken = tmp_path / "taken"
     taken.write_text("mine")
@@ -28,6 +38,7 @@ def test_refuses_bad_requests_before_it_starts(tmp_path):
         (taken, {}, "exists already"),
         (tmp_path / "no" / "file", {}, "does not exist"),
         (tmp_path / "new", {"networks": 0}, "networks"),
+        (tmp_path / "new", {"copies": 0}, "copies"),
         (tmp_path / "new", {"settings": {"reward": "log"}}, "reward: unknown setting"),
     ):
         with pytest.raises(InputError, match=problem):

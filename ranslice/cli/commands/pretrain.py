@@ -15,6 +15,9 @@ def pretrain(
     out: Annotated[Path, typer.Option(metavar="FILE.safetensors", help="A new checkpoint file.")],
     networks: Annotated[int | None, typer.Option(help="Random networks; else 600.")] = None,
     slots: Annotated[int | None, typer.Option(help="Slots in each; else 96.")] = None,
+    copies: Annotated[
+        int | None, typer.Option(help="Copies of each, with other users, on all cores; else 1.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the networks and the learner.")] = 0,
     assignments: Annotated[
         list[str] | None,
