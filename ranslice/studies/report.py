@@ -22,7 +22,7 @@ from ranslice.studies.figures import Comparison, Drawing
 from ranslice.studies.maps import scenario_drawings
 from ranslice.studies.names import file_names
 from ranslice.studies.results import MANIFEST, Results
-from ranslice.studies.single_runs import results_of_runs
+from ranslice.studies.single_runs import results_of_runs, runs_in
 from ranslice.trainers.threads import one_thread
 
 FORMATS = ("pdf", "svg", "png")
@@ -55,15 +55,9 @@ def report(
     for folder in map(Path, folders):
         found = sorted(chain(folder.glob(MANIFEST), folder.glob(f"*/{MANIFEST}")))
         studies += [Results.open(path.parent) for path in found]
-        runs += [] if found else _runs_in(folder)
+        runs += [] if found else runs_in(folder)
     write_report([*studies, *results_of_runs(runs)], out, export=export, format=format)
     return out
-
-
-def _runs_in(folder: Path) -> list[Path]:
-    """The run that a folder is, or those below it. One with none is left to be refused."""
-    found = sorted(path.parent for path in folder.glob("**/settings.json"))
-    return found or [folder]
 
 
 def write_report(

@@ -1,6 +1,7 @@
 """Run folders as if they were a study, so that one report serves both."""
 
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ _MEASURES = (
     "loss_while_learning",
     "steps",
 )
+_NOT_SIMULATED = "was not trained in a simulator, so there is nothing to draw"
+_log = logging.getLogger(__name__)
 
 
 class _Run:
@@ -39,13 +42,30 @@ class _Run:
             raise InputError(f"{path}: is neither a run's folder nor a study's")
         self.path, self.job = path.resolve(), Job.of_run(folder)
         self.summary = read_json(folder.summary) if folder.summary.exists() else {}
-        if self.summary and "baseline_measures" not in self.summary:
-            raise InputError(f"{path}: was not trained in a simulator, so there is nothing to draw")
+        if _was_fitted(folder):
+            raise InputError(f"{path}: {_NOT_SIMULATED}")
         content = self.job.model_dump(mode="json", exclude={"seed", "scenario"})
         if self.job.transfer:  # each seed has a source of its own
             source = Path(self.job.transfer.checkpoint)
             content["transfer"] |= {"checkpoint": source.name, "sources": None}
         self.recipe = json.dumps(content)
+
+
+def _was_fitted(folder: RunFolder) -> bool:
+    return folder.summary.exists() and "baseline_measures" not in read_json(folder.summary)
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """The folder itself if it is a run, or else the simulated runs at any depth below it."""
+    if RunFolder(folder).settings.exists():
+        return [folder]
+    found = []
+    for path in sorted(settings.parent for settings in folder.glob("**/settings.json")):
+        if _was_fitted(RunFolder(path)):
+            _log.warning("%s %s", path, _NOT_SIMULATED)
+        else:
+            found.append(path)
+    return found or [folder]
 
 
 def results_of_runs(paths: Sequence[Path]) -> list[Results]:

@@ -100,6 +100,9 @@ def test_the_cdfs_are_those_of_the_env_s_infos(finished_study, small, odd_name):
 def test_runs_are_pooled_by_seed_and_exported(finished_study, tmp_path):
     runs = shutil.copytree(finished_study.parent / "runs", tmp_path / "runs")
     next(runs.glob("dirp-model-seed1-*/summary.json")).unlink()
+    (runs / "fitted").mkdir()
+    for name in ("settings.json", "summary.json"):
+        (runs / "fitted" / name).write_text('{"held_out_error": 0.1}')
     out, export = tmp_path / "page.html", tmp_path / "paper"
     assert main(["report", str(runs), "--out", str(out), "--export", str(export)]) == 0
 
