@@ -6,10 +6,14 @@ The functions here load torch on first use, so importing the package or its envs
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ranslice.kernel_cache import provide_kernel_cache
+
 if TYPE_CHECKING:
     from ranslice.api import evaluate, fit, load_policy, similarity, train
 
 __all__ = ["evaluate", "fit", "load_policy", "similarity", "train"]
+
+provide_kernel_cache()
 
 
 def __getattr__(name: str) -> Any:
