@@ -1,49 +1,89 @@
-"""Real signals at random moments, with checkpoints so dense that many land in a write."""
+"""Real signals at random moments, with checkpoints so dense that many land in a write.
+
+The test runs this file as a program, with another hash seed and one thread. That runs each job
+once, which also loads the kernels, and then forks and kills it.
+"""
 
 import multiprocessing
 import os
 import random
+import shutil
 import signal
+import subprocess
+import sys
 import time
+from functools import partial
+from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 
-from ranslice.api import train
+from ranslice.api import train, transfer
 from ranslice.jobs.saved import Saved
-from ranslice.trainers.run_folder import RunFolder
+from ranslice.methods import all_methods
 
-JOB = {
-    "method": "tl-dirp",
-    "steps": 400,
-    "settings": {"horizon": 90, "radio.pixel_m": 80, "exploration_slots": 20},
-    "evaluation_steps": 5,
-}
+KILLS_PER_JOB = 2
+SMALL = {"horizon": 30, "radio.pixel_m": 80, "layout.sites": 1}
+OPTIONS = {"steps": 60, "checkpoint_every": 2, "evaluation_steps": 20, "resume": True}
 
 
-def slots_saved(folder):
-    return max((int(path.name[:8]) for path in RunFolder(folder).checkpoints()), default=0)
+def jobs(folder):
+    """By name, a method for each kind of controller, and transfers from runs in `folder`."""
+    found = {}
+    for method in {method.stages: method for method in all_methods().values()}.values():
+        network = "network" in method.kinds
+        brief = {"exploration_slots": 10, "offline_updates": 50}
+        settings = {key: v for key, v in brief.items() if key in method.settings.model_fields}
+        found[method.name] = partial(
+            train,
+            "urban-12" if network else "packet-cell",
+            method=method.name,
+            settings=settings | (SMALL if network else {"horizon": 30}),
+        )
+    return found | {
+        "to-all-cells": partial(transfer, folder / "generalist", against_scratch=True),
+        "to-one-cell": partial(transfer, folder / "tl-dirp", cells=[1], source=0),
+        "from-pretrained": partial(transfer, "pretrained", "urban-12", settings=SMALL),
+    }
 
 
-def test_twenty_kills_change_nothing(tmp_path):
-    train(out=tmp_path / "whole", **JOB)
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["ranslice.api"])
-    folder, chance, killed = tmp_path / "killed", random.Random(0), 0
-    for goal in range(2, 360, 18):
-        options = {"out": folder, "resume": True, "checkpoint_every": 2}
-        process = context.Process(target=train, kwargs=JOB | options)
-        goal = max(goal, slots_saved(folder) + 1)
-        process.start()
-        while process.is_alive() and slots_saved(folder) < goal:
-            time.sleep(0.002)
-        time.sleep(chance.uniform(0, 0.02))
-        assert process.is_alive()
-        os.kill(process.pid, chance.choice([signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
-        process.join()
-        killed += process.exitcode != 0
-    assert killed == 20
+def disturb(folder):
+    chance, signals = random.Random(0), cycle([signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    for name, job in jobs(folder / "whole").items():
+        seconds = job(out=folder / "again" / name, **OPTIONS)["seconds"]
+        out, kills = folder / "killed" / name, 0
+        while kills < KILLS_PER_JOB:
+            run = partial(job, out=out, **OPTIONS)
+            process = multiprocessing.get_context("fork").Process(target=run)
+            process.start()
+            time.sleep(chance.uniform(0, seconds / (kills + 1)))
+            os.kill(process.pid, next(signals))
+            process.join()
+            kills += 1
+            if (out / "summary.json").exists():  # too late; begin again, and be quicker
+                shutil.rmtree(out)
+                seconds, kills = seconds * 0.7, 0
+        job(out=out, **OPTIONS)
 
-    train(out=folder, resume=True, **JOB)
-    whole, resumed = (Saved.open(tmp_path / name).state for name in ("whole", "killed"))
-    for part in ("controller", "rollout", "record"):
-        np.testing.assert_equal(resumed[part], whole[part])
+
+def test_neither_kills_nor_another_process_change_anything(tmp_path):
+    whole = {
+        name: job(out=tmp_path / "whole" / name, **OPTIONS)
+        for name, job in jobs(tmp_path / "whole").items()
+    }
+    assert len(whole) * KILLS_PER_JOB >= 20
+    other = {"PYTHONHASHSEED": "1234", "OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, __file__, tmp_path], env=os.environ | other, check=True)
+
+    timeless = {"seconds": 0, "cpu_seconds": 0, "out": ""}
+    for name, job in jobs(tmp_path / "whole").items():
+        expected = Saved.open(whole[name]["out"]).state | timeless
+        for run in (tmp_path / "again" / name, tmp_path / "killed" / name):
+            np.testing.assert_equal(Saved.open(run).state | timeless, expected, str(run))
+            assert job(out=run, **OPTIONS) | timeless == whole[name] | timeless
+            assert [path.name for path in run.rglob(".*") if path.name != ".lock"] == []
+
+
+if __name__ == "__main__":
+    disturb(Path(sys.argv[1]))
