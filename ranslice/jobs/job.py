@@ -14,6 +14,7 @@ from pydantic import Field
 
 from ranslice.arrays import Array
 from ranslice.envs.loading import ScenarioSource, load_scenario, scenario_keys
+from ranslice.envs.network import MAX_COPIES
 from ranslice.errors import InputError
 from ranslice.files import read_json
 from ranslice.methods import Method, Stage, all_methods
@@ -26,6 +27,8 @@ from ranslice.trainers.run_folder import RunFolder, unused_path
 from ranslice.transfer.sources import Transfer
 
 MAX_STEPS = 99_999_999
+COPY_METHODS = ("generalist", "sliceset")
+"""The methods whose one policy can learn from the cells of several copies of a network."""
 
 
 class Job(Settings):
@@ -38,6 +41,8 @@ class Job(Settings):
     scenario: dict[str, Any]
     transfer: Transfer | None = None
     guard: GuardSettings | None = None
+    copies: int = Field(1, ge=1, le=MAX_COPIES)
+    """Copies of the network, each with its own users, that are learnt from for `steps` each."""
 
     @classmethod
     def from_json(cls, text: Any, source: str) -> "Job":
@@ -74,11 +79,13 @@ class Job(Settings):
         ends = [self.steps * number // len(stages) for number in range(len(stages) + 1)]
         return [(stage, range(*ends[number : number + 2])) for number, stage in enumerate(stages)]
 
-    def controller(self, stage: int, *, device: str = "cpu", scenario: Any = None) -> Controller:
+    def controller(
+        self, stage: int, *, device: str = "cpu", scenario: Any = None, copies: int = 1
+    ) -> Controller:
         """A new controller for all cells, of the job's own scenario unless another is given."""
         chosen, slots = self.stages()[stage]
         scenario = scenario or self.checked_scenario.lasting(self.steps)
-        cells = tuple(range(len(scenario.cell_names)))
+        cells = tuple(range(copies * len(scenario.cell_names)))
         task = Task(scenario, cells, self.seed, len(slots), checked_device(device))
         return chosen.controller(task, self.checked_method.settings.check(self.settings))
 
@@ -136,15 +143,16 @@ def plan_job(
 ) -> Job:
     """Check a request and fill in its defaults.
 
-    Each dotted key of `changes` belongs to the scenario, the method or `guard`. A method's settings
-    are its defaults, then the scenario's for it, then those `inherited` from a source run, then
-    the changes.
+    Each dotted key of `changes` belongs to the scenario, the method or `guard`, or is `copies`.
+    A method's settings are its defaults, then the scenario's for it, then those `inherited` from
+    a source run, then the changes.
     """
     chosen = choose("method", method, all_methods())
     own_keys, other_keys = chosen.settings.model_fields.keys(), scenario_keys(source)
     own: dict[str, Any] = {}
     other: dict[str, Any] = {}
     changes, guard = split_guard(changes)
+    copies = changes.pop("copies", 1)
     for path, value in changes.items():
         key = path.partition(".")[0]
         if key not in own_keys | other_keys:
@@ -171,9 +179,12 @@ def plan_job(
             "scenario": scenario.model_dump(mode="json"),
             "transfer": transfer,
             "guard": guard,
+            "copies": copies,
         },
         source="",
     )
+    if job.copies > 1 and (transfer or method not in COPY_METHODS):
+        raise InputError(f"copies: only training {' or '.join(COPY_METHODS)} takes more than one")
     if not all(slots for _, slots in job.stages()):
         raise InputError(f"steps: {method} needs at least one for each of its stages")
     return job

@@ -68,7 +68,7 @@ class _Run:
         self.began = _clocks()
         if not options.resume:
             folder.refuse_if_used()
-        self.world = build_world(job.checked_scenario.lasting(job.steps))
+        self.world = build_world(job.checked_scenario.lasting(job.steps), copies=job.copies)
         self.rollout = Rollout(self.world, training_seed(job.seed), job.guard)
 
     def complete(self) -> dict[str, Any]:
@@ -186,7 +186,8 @@ class _Run:
         scenario, curve = job.checked_scenario, np.array(recorder.curve)
         steps = options.evaluation_steps or scenario.horizon
         scenario = scenario.lasting(steps)
-        world = self.world if scenario == self.world.scenario else build_world(scenario)
+        reusable = scenario == self.world.scenario and job.copies == 1
+        world = self.world if reusable else build_world(scenario)
         policy = TrainedPolicy(Saved.open(checkpoint), scenario, device=options.device)
         evaluation = evaluate_policy(
             world, policy, steps=steps, seed=job.seed, oracle=options.oracle, progress=self.progress
@@ -194,7 +195,7 @@ class _Run:
         summary = {
             "method": job.method,
             **evaluation,
-            "steps": job.steps,
+            "steps": job.steps * job.copies,
             "evaluation_steps": steps,
             "online_reward": float(curve.mean()),
             "loss_while_learning": float((1 - curve).sum()),
@@ -211,7 +212,7 @@ class _Run:
                 progress=self.progress,
             )
         labels = {"method": job.method, "scenario": scenario.name, "seed": job.seed}
-        recorder.log_result(labels | {"steps": job.steps} | job.settings, summary)
+        recorder.log_result(labels | {"steps": summary["steps"]} | job.settings, summary)
         with replacing(folder.path / "curve.csv") as partial:
             rows = np.column_stack([np.arange(1, len(curve) + 1), curve])
             np.savetxt(partial, rows, ("%d", "%.6f"), ",", header="slot,reward", comments="")

@@ -44,13 +44,19 @@ class Rollout:
                 raise RansliceError("training has diverged: the policy's shares are not finite")
             rewards = self._step(shares)
             controller.learn(kpis, rewards, self.kpis)
-            observer(self.kpis, rewards)
+            self._show(observer, rewards)
 
     def play(self, policy: Policy, slots: int, observer: Observer) -> None:
         """Let a frozen `policy` decide some slots."""
         for kpis in self._slots(slots):
-            rewards = self._step(policy.decide(kpis))
-            observer(self.kpis, rewards)
+            self._show(observer, self._step(policy.decide(kpis)))
+
+    def _show(self, observer: Observer, rewards: Floats) -> None:
+        """Of a world with several copies, only the first is measured."""
+        kpis, cells = self.kpis, len(self.world.cell_names)
+        if len(rewards) > cells:
+            kpis, rewards = Kpis(kpis.table[:, :cells].copy(), kpis.slot), rewards[:cells]
+        observer(kpis, rewards)
 
     def _slots(self, slots: int) -> Iterator[Kpis]:
         horizon = self.world.scenario.horizon
