@@ -87,7 +87,7 @@ class _Run:
                 controller or self._start(0, None),
                 self._recorder(None),
             )
-            with closing(recorder.writer):
+            with closing(recorder):
                 path = self._learn(stage, controller, recorder)
                 del controller
                 for later in range(stage + 1, len(self.job.stages())):

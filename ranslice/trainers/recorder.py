@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import hparams, image
 
 from ranslice.arrays import Floats, State
 from ranslice.envs.kpis import INFO_FIELDS, Kpis
@@ -16,7 +19,11 @@ from ranslice.trainers.measures import Tally
 
 
 class Recorder:
-    """An `Observer` that keeps each slot's mean reward and, on request, its KPIs."""
+    """An `Observer` that keeps each slot's mean reward and, on request, its KPIs.
+
+    It writes events itself. `SummaryWriter` hands them to a thread, which Ctrl-C can leave asleep
+    for two minutes, and whose death on a full disk nobody notices.
+    """
 
     def __init__(self, folder: Path, world: World, *, kpi_log: bool, state: State | None) -> None:
         self._world = world
@@ -24,8 +31,11 @@ class Recorder:
         self.kpi_tables: list[Floats] | None = None
         if kpi_log:
             self.kpi_tables = list(state["kpis"]) if state else []
-        # Readers drop earlier events from `purge_step` on, so a resumed run repeats no step.
-        self.writer = SummaryWriter(str(folder), purge_step=len(self.curve) + 1)
+        name = "events.out.tfevents.{}.{:09d}".format(*divmod(time.time_ns(), 10**9))
+        self._events = RecordWriter((folder / name).open("xb"))
+        self._write(file_version="brain.Event:2")
+        # Readers drop earlier events from this step on, so a resumed run repeats no step.
+        self._write(step=len(self.curve) + 1, session_log=SessionLog(status=SessionLog.START))
         self._begin_interval()
 
     def __call__(self, kpis: Kpis, rewards: Floats) -> None:
@@ -45,8 +55,7 @@ class Recorder:
         }
         for measure, values in self._tally.by_slice().items():
             scalars |= {f"{measure}/{name}": value for name, value in values.items()}
-        for tag, value in {**scalars, **metrics}.items():
-            self.writer.add_scalar(tag, value, len(self.curve))
+        self._write_scalars({**scalars, **metrics})
         self._begin_interval()
 
     def log_picture(self, kpis: Kpis) -> None:
@@ -54,25 +63,34 @@ class Recorder:
         if isinstance(self._world, Network):
             from ranslice.envs.picture import picture
 
-            image = picture(self._world, kpis)
-            self.writer.add_image("network", image, len(self.curve), dataformats="HWC")
+            self._write(summary=image("network", picture(self._world, kpis), dataformats="HWC"))
 
     def log_result(self, settings: Mapping[str, Any], summary: Mapping[str, Any]) -> None:
         """Write the final evaluation, and the settings that TensorBoard lists beside it."""
         rewards = {"policy": summary["reward"], **summary["baselines"]}
-        self.writer.add_hparams(
-            {key: v if isinstance(v, int | float) else str(v) for key, v in settings.items()},
-            {f"evaluation/{name}": reward for name, reward in rewards.items()},
-            run_name=".",
-            global_step=len(self.curve),
-        )
+        scalars = {f"evaluation/{name}": reward for name, reward in rewards.items()}
+        plain = {key: v if isinstance(v, int | float) else str(v) for key, v in settings.items()}
+        for part in hparams(plain, scalars):
+            self._write(summary=part)
+        self._write_scalars(scalars)
+
+    def close(self) -> None:
+        self._events.close()
+
+    def _write_scalars(self, scalars: Mapping[str, float]) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        self._write(summary=Summary(value=values))
+
+    def _write(self, **content: Any) -> None:
+        event = Event(**{"wall_time": time.time(), "step": len(self.curve)} | content)
+        self._events.write(event.SerializeToString())
+        self._events.flush()
 
     def _begin_interval(self) -> None:
         self._tally = Tally.of(self._world)
         self._first, self._began = len(self.curve), time.perf_counter()
 
     def state_dict(self) -> State:
-        self.writer.flush()
         return {"curve": np.array(self.curve), "kpis": np.array(self.kpi_tables or [])}
 
 

@@ -23,14 +23,16 @@ from ranslice.jobs.saved import Saved
 from ranslice.methods import all_methods
 
 KILLS_PER_JOB = 2
+PATIENCE_S = 100
 SMALL = {"horizon": 30, "radio.pixel_m": 80, "layout.sites": 1}
-OPTIONS = {"steps": 60, "checkpoint_every": 2, "evaluation_steps": 20, "resume": True}
+OPTIONS = {"steps": 60, "checkpoint_every": 3, "evaluation_steps": 20, "resume": True}
 
 
 def jobs(folder):
     """By name, a method for each kind of controller, and transfers from runs in `folder`."""
     found = {}
-    for method in {method.stages: method for method in all_methods().values()}.values():
+    kinds = {tuple(s.controller for s in m.stages): m for m in all_methods().values()}
+    for method in kinds.values():
         network = "network" in method.kinds
         brief = {"exploration_slots": 10, "offline_updates": 50}
         settings = {key: v for key, v in brief.items() if key in method.settings.model_fields}
@@ -55,11 +57,12 @@ def disturb(folder):
         out, kills = folder / "killed" / name, 0
         while kills < KILLS_PER_JOB:
             run = partial(job, out=out, **OPTIONS)
-            process = multiprocessing.get_context("fork").Process(target=run)
+            process = multiprocessing.get_context("fork").Process(target=run, daemon=True)
             process.start()
             time.sleep(chance.uniform(0, seconds / (kills + 1)))
             os.kill(process.pid, next(signals))
-            process.join()
+            process.join(PATIENCE_S)
+            assert not process.is_alive(), f"{name} hangs"
             kills += 1
             if (out / "summary.json").exists():  # too late; begin again, and be quicker
                 shutil.rmtree(out)
