@@ -19,6 +19,7 @@ from ranslice.policies.guard import guard
 from ranslice.trainers.checkpoint import load_checkpoint, restore, restoring
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.run_folder import RunFolder
+from ranslice.transfer.sources import matching_cells
 
 _PRETRAINED = Path(__file__).parents[1] / "policies" / "pretrained.safetensors"
 _log = logging.getLogger(__name__)
@@ -91,7 +92,10 @@ class Saved:
                 update={"observe_requirements": own.observe_requirements}
             )
         moved = self.job.controller(self.outline["stage"], device=device, scenario=scenario)
-        moved.take_policy(saved)
+        if saved.per_cell and set(own.cell_names) == set(scenario.cell_names):
+            moved.take_model(saved, matching_cells(own.cell_names, scenario.cell_names))
+        else:
+            moved.take_policy(saved)
         return moved
 
 

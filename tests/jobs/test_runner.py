@@ -1,6 +1,5 @@
 import json
 import shutil
-import time
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ranslice
-from ranslice.api import transfer
+from ranslice.envs.loading import load_scenario
 from ranslice.errors import InputError, RansliceError
 from ranslice.jobs.saved import Saved
 from ranslice.methods import all_methods
@@ -98,7 +97,6 @@ def test_an_interrupted_run_resumes_to_the_same_result(
 ):
     with interrupt_after(monkeypatch, slots):
         train(tmp_path, kpi_log=True)
-    time.sleep(1)  # TensorBoard orders event files by the second in their names
     train(tmp_path, kpi_log=True, resume=True)
     assert_same_result(tmp_path, finished)
     assert (tmp_path / "kpis.csv").read_bytes() == (finished / "kpis.csv").read_bytes()
@@ -204,10 +202,12 @@ def test_a_guarded_run_keeps_its_limits_in_training_and_in_use(train, tmp_path):
         assert np.abs(np.diff(shares, axis=0)).max() <= 0.05 + 1e-9
 
 
-def test_a_transfer_that_cannot_start_leaves_no_folder(finished, tmp_path):
-    with pytest.raises(InputError, match=r"weight_0|bias_0"):
-        transfer(finished, out=tmp_path / "new", settings={"actor_hidden": [8, 8]})
-    assert not (tmp_path / "new").exists()
+def test_specialists_follow_their_cells_into_another_order(finished):
+    own = Saved.open(finished).job.checked_scenario
+    cells = [{"name": name, "x_m": 0, "y_m": 0} for name in own.cell_names[::-1]]
+    moved = Saved.open(finished).policy_for(load_scenario(own, {"layout.cells": cells}))
+    weights = Saved.open(finished).outline["controller"]["learner"]["actor"]["weight_0"]
+    np.testing.assert_array_equal(moved.state_dict()["learner"]["actor"]["weight_0"], weights[::-1])
 
 
 def test_a_run_that_cannot_fit_is_refused_before_it_starts(train, tmp_path):
