@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs
+.PHONY: install demo test benchmark lint docs
 
 install: .venv/installed
 
@@ -14,8 +14,13 @@ demo: install
 	$(BIN)/ranslice train urban-12 --method tl-dirp
 	$(BIN)/ranslice train urban-12 --method sliceset
 
+# Test files run side by side, so idle threads must not spin.
 test: install
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest \
+		--numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+benchmark: install
+	$(BIN)/python benchmarks/run.py
 
 lint: install
 	$(BIN)/ruff check .

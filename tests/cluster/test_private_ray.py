@@ -77,8 +77,7 @@ def test_it_keeps_to_loopback_and_a_killed_driver_resumes(quick, assert_same_run
     assert all(host.is_loopback for host in hosts)
     assert Path(head_home).name.startswith("ranslice-ray-")
     assert described == "provider: {type: local}\n"  # without it, the head asks who hosts it
-    wait_until(lambda: not running(started))
-    shutil.rmtree(head_home)
+    orphans = started  # Ray's two agents take a minute to give up, so we look at them last
     assert not folder.summary.exists()
     kept = folder.checkpoints()
 
@@ -94,10 +93,11 @@ def test_it_keeps_to_loopback_and_a_killed_driver_resumes(quick, assert_same_run
     assert resumed.returncode == 0
     assert min(written) == kept[0]  # it did not begin again
     assert len(started) > 3
-    wait_until(lambda: not running(started))
     calm = ranslice.train(out=tmp_path / "calm", settings=quick, **request)
     assert json.loads(folder.summary.read_text())["reward"] == calm["reward"]
     assert_same_run(tmp_path / "calm", folder.path)
+    wait_until(lambda: not running([*orphans, *started]))
+    shutil.rmtree(head_home)
 
 
 def test_a_plain_run_does_not_import_ray(tmp_path):
