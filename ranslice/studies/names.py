@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ranslice.envs.loading import built_in_scenarios
 from ranslice.jobs.job import Job
 from ranslice.studies.playing import Computation, Play
 from ranslice.studies.results import LABELS
@@ -48,9 +50,9 @@ def _name(what: str, content: dict[str, Any]) -> str:
 
 @cache
 def _source_hash() -> str:
-    """Of all the package's code, since an edit anywhere may change what a method learns."""
-    files = {path.relative_to(_PACKAGE).as_posix(): path for path in _PACKAGE.rglob("[!.]*.py")}
-    hashes = {name: _file_hash(path) for name, path in files.items()}
+    """Of all the package's code and scenarios, since an edit anywhere may change a result."""
+    paths = [*_PACKAGE.rglob("[!.]*.py"), *built_in_scenarios().values()]
+    hashes = {os.path.relpath(path, _PACKAGE): _file_hash(path) for path in paths}
     return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()
 
 
