@@ -59,9 +59,10 @@ def train(
     The default method is `sliceset`; `tl-dirp` with `workers` or RLlib, which are for per-cell
     policies; and `ppo` on a packet-level cell.
 
-    `settings` changes the scenario, the method or `guard` by dotted key. `sites` and `traffic` name
-    tables. `out` must be new or empty; by default it is a new folder under `runs/`, and the
-    summary's `out` names it. `options` are `engine`, `ray`, `workers` and those of `RunOptions`.
+    `settings` changes the scenario, the method, `guard` or `copies` by dotted key. `sites` and
+    `traffic` name tables. `out` must be new or empty; by default it is a new folder under `runs/`,
+    and the summary's `out` names it. `options` are `engine`, `ray`, `workers` and those of
+    `RunOptions`.
     """
     changes = table_changes(settings, sites=sites, traffic=traffic)
     if method is None:

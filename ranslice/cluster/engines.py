@@ -28,6 +28,8 @@ def open_engine(
     """
     if engine not in ENGINES:
         raise unknown("engine", engine, ENGINES)
+    if engine == "rllib" and job.copies > 1:
+        raise InputError("copies: the rllib engine steps one network; use the local engine")
     cells = len(job.checked_scenario.cell_names)
     if workers is not None and not (type(workers) is int and 1 <= workers <= cells):
         raise InputError(f"workers: must be 1 to {cells}, the number of cells (got {workers!r})")

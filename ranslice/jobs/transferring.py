@@ -133,7 +133,8 @@ def _learning_cells(job: Job) -> Sequence[int] | None:
 
 def learning_controller(job: Job, stage: int, *, device: str) -> Controller:
     """A new controller for a stage, which learns only in the job's cells."""
-    controller, cells = job.controller(stage, device=device), _learning_cells(job)
+    controller = job.controller(stage, device=device, copies=job.copies)
+    cells = _learning_cells(job)
     if cells and isinstance(controller, OffPolicy) and controller.per_cell:
         return SomeCells(controller, cells)
     return controller
