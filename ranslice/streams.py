@@ -11,6 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from ranslice.elementary import cos_sin, log
+
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -42,16 +44,16 @@ def _uniform(key: np.uint64, rows: NDArray[np.int64], step: int, out: NDArray[np
             out[row, index] = uniform_at(branch, index)
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy", fastmath={"contract"})
 def _normal(key: np.uint64, rows: NDArray[np.int64], step: int, out: NDArray[np.float32]) -> None:
+    """Box and Muller's transform of each pair of uniform draws. Rows have an even length."""
+    _uniform(key, rows, step, out)
     for row in range(len(rows)):
-        branch = fold(fold(key, rows[row]), step)
-        for index in range(0, out.shape[1], 2):
-            radius = math.sqrt(np.float32(-2) * math.log(np.float32(uniform_at(branch, index))))
-            angle = np.float32(math.tau * uniform_at(branch, index + 1))
-            out[row, index] = radius * math.cos(angle)
-            if index + 1 < out.shape[1]:
-                out[row, index + 1] = radius * math.sin(angle)
+        draws = out[row]
+        for pair in range(len(draws) // 2):
+            radius = math.sqrt(np.float32(-2) * log(draws[2 * pair]))
+            cos, sin = cos_sin(draws[2 * pair + 1])
+            draws[2 * pair], draws[2 * pair + 1] = radius * cos, radius * sin
 
 
 class Stream:
@@ -69,6 +71,7 @@ class Stream:
 
     def normal(self, step: int, *shape: int) -> NDArray[np.float32]:
         """Standard normal draws."""
-        out = np.empty((len(self._rows), math.prod(shape)), np.float32)
+        count = math.prod(shape)
+        out = np.empty((len(self._rows), count + count % 2), np.float32)
         _normal(self._key, self._rows, step, out)
-        return out.reshape(len(out), *shape)
+        return out[:, :count].reshape(len(out), *shape)
