@@ -16,8 +16,7 @@ from itertools import count, pairwise
 import td3_peers
 from td3_peers import ACTOR, AGENTS, BATCH, CAPACITY, CRITIC, INPUTS, OUTPUTS
 
-from ranslice.policies.stacked.network import zeros
-from ranslice.policies.stacked.simd import LINEAR, matmul
+from ranslice.policies.stacked.tape import Tape
 from ranslice.policies.td3 import TD3, TD3Settings
 from ranslice.streams import Stream
 from ranslice.trainers.replay import Replay
@@ -62,11 +61,14 @@ def flop(settings: TD3Settings) -> float:
 
 def peak() -> Work:
     """FLOP of the bare kernel on matrices that stay in the cache: the limit for this core."""
-    out, a, b = zeros(512, 64), zeros(512, 128), zeros(128, 64)
+    tape = Tape(agents=1)
+    out, a, b = tape.scratch(64, 32), tape.scratch(64, 96), tape.scratch(96, 32)
+    for _ in range(200):
+        tape.product(out, a, b)
 
     def work() -> int:
-        matmul(out, a, b, LINEAR, out)
-        return 2 * out.size * len(b)
+        tape.run()
+        return 200 * 2 * a.size * b.shape[-1]
 
     return work
 

@@ -140,13 +140,13 @@ def actor_of(controller: Controller) -> Actor | None:
 @actor_of.register
 def _(controller: DIRP) -> Actor:
     learner = controller.learner
-    return _off_policy(controller, learner.actor, learner._squash, None)
+    return _off_policy(controller, learner.actor, learner.squashed, None)
 
 
 @actor_of.register
 def _(controller: CellDQN) -> Actor:
     learner = controller.learner
-    return _off_policy(controller, learner.network, learner._values, controller.splits)
+    return _off_policy(controller, learner.network, learner.choice_values, controller.splits)
 
 
 @actor_of.register

@@ -7,9 +7,10 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from ranslice.arrays import Array, State
-from ranslice.policies.batch import Batch, to_tensor
-from ranslice.policies.stacked import backend
+from ranslice.arrays import Array
+from ranslice.policies.batch import Batch, BatchSize, Sample, to_tensor
+from ranslice.policies.stacked.graph_recorder import GraphRecorder
+from ranslice.policies.stacked.learner import StackedLearner
 from ranslice.settings import Settings
 
 
@@ -22,7 +23,7 @@ class DQNSettings(Settings):
     """Adam's step size."""
     discount: float = Field(default=0.09, ge=0, lt=1)
     """Weight of the next slot's value."""
-    batch_size: PositiveInt = 32
+    batch_size: BatchSize = 32
     """Transitions per agent in an update."""
     target_period: PositiveInt = 100
     """Updates between copies of the network to its target."""
@@ -32,8 +33,8 @@ class DQNSettings(Settings):
     """Learn a state's value and each choice's advantage as separate outputs of the last layer."""
 
 
-class DQN:
-    """Independent DQN agents, all updated by one call. `agents` key each row's first weights."""
+class DQN(StackedLearner):
+    """Independent DQN agents, all updated by one call."""
 
     def __init__(
         self,
@@ -47,61 +48,50 @@ class DQN:
     ) -> None:
         self.inputs, self.choices = inputs, choices
         self.settings = settings
-        self.device = device
-        self.updates = 0
-        self.network = backend(device)(
-            agents=agents,
-            sizes=(inputs, *settings.hidden, choices + 1 if settings.dueling else choices),
-            learning_rate=settings.learning_rate,
-            seed=seed,
-            name="network",
-            device=device,
-        )
-        self.networks = (self.network,)
+        super().__init__(agents=agents, seed=seed, device=device)
+        sizes = (inputs, *settings.hidden, choices + 1 if settings.dueling else choices)
+        self.network = self._network("network", sizes, settings.learning_rate)
+        self._recorder = GraphRecorder(device)  # A tape has no `gather` or `scatter`.
 
     def values(self, observation: Array) -> Array:
         """Each choice's value, `[agent, batch, choice]`, for `[agent, batch, input]`."""
         outputs = self.network.predict(to_tensor(observation, self.device))
-        return self._values(outputs).contiguous().cpu().numpy()
+        return self.choice_values(outputs).contiguous().cpu().numpy()
 
-    def update(self, batch: Batch) -> Tensor:
+    def update(self, sample: Sample) -> Tensor:
         """Descend mean((Q(s, a) - y)^2), and return that loss as it was before, `[agent]`.
 
-        `batch.action` holds the index of each choice, `[agent, batch, 1]`.
+        The sample's actions are the index of each choice, `[agent, batch, 1]`.
         """
+        (error,) = self._recorder.run(self._update, sample, frozen=self._frozen())
+        self.updates += 1
+        if self.updates % self.settings.target_period == 0:
+            self.network.update_target()
+        return error.square().mean((1, 2))
+
+    def _update(self, batch: Batch, *, frozen: object) -> tuple[Tensor]:
+        """`frozen` only tells recordings apart."""
         observation, action, reward, following = batch
         settings, network, chosen = self.settings, self.network, action.long()
 
         # y = r + discount * Q'(s', argmax Q'(s')), where double DQN takes argmax Q(s').
-        next_values = self._values(network.predict(following, target=True))
-        ranking = self._values(network.predict(following)) if settings.double else next_values
+        next_values = self.choice_values(network.predict(following, target=True))
+        ranking = self.choice_values(network.predict(following)) if settings.double else next_values
         next_value = next_values.gather(-1, ranking.max(-1, keepdim=True).indices)
         target = reward.unsqueeze(-1) + next_value * settings.discount
 
-        values = self._values(network.forward(observation))
+        values = self.choice_values(network.forward(observation))
         error = values.gather(-1, chosen) - target
         d_value = error * (2 / reward.shape[1])
         dy = torch.zeros_like(values).scatter_(-1, chosen, d_value)
         if settings.dueling:
             dy = torch.cat([d_value, dy - d_value / self.choices], dim=-1)
         network.step(dy)
+        return (error,)
 
-        self.updates += 1
-        if self.updates % settings.target_period == 0:
-            network.update_target()
-        return error.square().mean((1, 2))
-
-    def _values(self, outputs: Tensor) -> Tensor:
+    def choice_values(self, outputs: Tensor) -> Tensor:
         """A dueling network's outputs are V and then A, and Q = V + A - mean(A)."""
         if not self.settings.dueling:
             return outputs
         state_value, advantages = outputs[..., :1], outputs[..., 1:]
         return advantages + (state_value - advantages.mean(-1, keepdim=True))
-
-    def state_dict(self) -> State:
-        """`network` as `StackedMLP` saves it, and `updates`."""
-        return {"updates": self.updates, "network": self.network.state_dict()}
-
-    def load_state_dict(self, state: State) -> None:
-        self.network.load_state_dict(state["network"])
-        self.updates = state["updates"]

@@ -12,9 +12,9 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from ranslice.arrays import Array, State
+from ranslice.arrays import Array
 from ranslice.policies.batch import to_tensor
-from ranslice.policies.stacked import StackedMLP, backend
+from ranslice.policies.stacked.learner import StackedLearner
 from ranslice.settings import Settings
 from ranslice.streams import Stream
 
@@ -77,8 +77,8 @@ class Losses(NamedTuple):
     """The policy's mean entropy in nats."""
 
 
-class ActorCritic:
-    """Independent agents with softmax policies. `agents` are the ids that key their draws."""
+class ActorCritic(StackedLearner):
+    """Independent agents with softmax policies."""
 
     def __init__(
         self,
@@ -90,18 +90,11 @@ class ActorCritic:
         seed: int,
         device: str = "cpu",
     ) -> None:
-        self.inputs, self.choices, self.settings, self.device = inputs, choices, settings, device
-        self.updates = 0
-
-        def network(name: str, outputs: int, rate: float) -> StackedMLP:
-            sizes = (inputs, *settings.hidden, outputs)
-            return backend(device)(
-                agents=agents, sizes=sizes, learning_rate=rate, seed=seed, name=name, device=device
-            )
-
-        self.actor = network("actor", choices, settings.actor_learning_rate)
-        self.critic = network("critic", 1, settings.critic_learning_rate)
-        self.networks = (self.actor, self.critic)
+        super().__init__(agents=agents, seed=seed, device=device)
+        self.inputs, self.choices, self.settings = inputs, choices, settings
+        lower = (inputs, *settings.hidden)
+        self.actor = self._network("actor", (*lower, choices), settings.actor_learning_rate)
+        self.critic = self._network("critic", (*lower, 1), settings.critic_learning_rate)
         self._draws = Stream(seed, "choice", agents)
 
     def logits(self, observation: Array) -> Array:
@@ -180,12 +173,3 @@ class ActorCritic:
 
     def _tensor(self, values: Array) -> Tensor:
         return to_tensor(values, self.device)
-
-    def state_dict(self) -> State:
-        """`actor` and `critic` as `StackedMLP` saves them, and `updates`."""
-        return {"updates": self.updates} | {net.name: net.state_dict() for net in self.networks}
-
-    def load_state_dict(self, state: State) -> None:
-        for network in self.networks:
-            network.load_state_dict(state[network.name])
-        self.updates = state["updates"]

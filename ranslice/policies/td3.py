@@ -11,10 +11,10 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from ranslice.arrays import Array, State
+from ranslice.arrays import Array
 from ranslice.errors import InputError
-from ranslice.policies.batch import Batch, to_tensor
-from ranslice.policies.stacked import StackedMLP, backend
+from ranslice.policies.batch import Batch, BatchSize, Sample
+from ranslice.policies.stacked.learner import StackedLearner
 from ranslice.settings import Settings
 from ranslice.streams import Stream
 
@@ -42,7 +42,7 @@ class TD3Settings(Settings):
     """Largest size of that noise."""
     policy_delay: PositiveInt = 2
     """Critic updates for each update of the actor and the targets."""
-    batch_size: PositiveInt = 32
+    batch_size: BatchSize = 32
     """Transitions per agent in an update."""
     logit_penalty: NonNegativeFloat = 0.0
     """Weight of the sum of squared logits in the actor's loss. It keeps shares off the corners."""
@@ -51,11 +51,11 @@ class TD3Settings(Settings):
 
 
 class Losses(NamedTuple):
-    """What an update saw before its steps. The means are worked out only when read."""
+    """What an update saw before its steps. Read it before the next update of its kind."""
 
     errors: tuple[Tensor, ...]
     """Each critic's temporal-difference errors, `[agent, batch, 1]`."""
-    values: Tensor | None
+    values: Tensor | None = None
     """The first critic's values of the actor's actions, if the actor was updated."""
 
     @property
@@ -69,11 +69,11 @@ class Losses(NamedTuple):
         return None if self.values is None else self.values.mean((1, 2))
 
 
-class TD3:
+class TD3(StackedLearner):
     """Independent TD3 agents, all updated by one call.
 
-    `agents` are the ids that key each row's random numbers. The outputs are split evenly into
-    `groups`, each with a softmax of its own, or else each output passes through a sigmoid.
+    The outputs are split evenly into `groups`, each with a softmax of its own, or else each output
+    passes through a sigmoid.
     """
 
     def __init__(
@@ -92,59 +92,63 @@ class TD3:
             raise InputError(f"groups: {outputs} outputs do not split into {groups} equal groups")
         self.inputs, self.outputs, self.groups, self.squash = inputs, outputs, groups, squash
         self.settings = settings
-        self.device = device
-        self.updates = 0
-
-        def network(name: str, sizes: Sequence[int], rate: float) -> StackedMLP:
-            return backend(device)(
-                agents=agents, sizes=sizes, learning_rate=rate, seed=seed, name=name, device=device
-            )
-
+        super().__init__(agents=agents, seed=seed, device=device)
         actor_sizes = (inputs, *settings.actor_hidden, outputs)
         critic_sizes = (inputs + outputs, *settings.critic_hidden, 1)
-        self.actor = network("actor", actor_sizes, settings.actor_learning_rate)
+        self.actor = self._network("actor", actor_sizes, settings.actor_learning_rate)
         self.critics = (
-            network("critic_1", critic_sizes, settings.critic_learning_rate),
-            network("critic_2", critic_sizes, settings.critic_learning_rate),
+            self._network("critic_1", critic_sizes, settings.critic_learning_rate),
+            self._network("critic_2", critic_sizes, settings.critic_learning_rate),
         )
-        self.networks = (self.actor, *self.critics)
         self._noise = Stream(seed, "target noise", agents)
+        self._recorder = self.actor.recorder(device)
 
     def act(self, observation: Array, noise: Array | None = None) -> Array:
         """Actions `[agent, batch, output]` for `[agent, batch, input]`. `noise` shifts logits."""
-        logits = self.actor.predict(to_tensor(observation, self.device))
-        if noise is not None:
-            logits += to_tensor(noise, self.device)
-        return self._squash(logits).contiguous().cpu().numpy()
+        inputs = (observation,) if noise is None else (observation, noise)
+        (action,) = self._recorder.run(self._act, *inputs)
+        return action.cpu().numpy().copy()
 
-    def update(self, batch: Batch, *, actor: bool = True) -> Losses:
-        """Update the critics and, every `policy_delay` calls, the actor and the targets.
-
-        With `actor=False` the actor is left alone, as when warming up the critics.
-        """
+    def update(self, sample: Sample) -> Losses:
+        """Update the critics and, every `policy_delay` calls, the actor and the targets."""
         self.updates += 1
-        errors = self._update_critics(batch)
-        values = None
-        if self.updates % self.settings.policy_delay == 0:
-            if actor:
-                values = self._update_actor(batch.observation)
-            for network in self.networks:
-                network.update_target(self.settings.tau)  # Eq. 6.14
-        return Losses(errors, values)
+        first, second, *values = self._recorder.run(
+            self._update,
+            sample,
+            self._noise.normal(self.updates, self.outputs, sample.shape[1]).mT,
+            delayed=self.updates % self.settings.policy_delay == 0,
+            frozen=self._frozen(),
+        )
+        return Losses((first, second), *values)
 
-    def _update_critics(self, batch: Batch) -> tuple[Tensor, ...]:
+    def _act(self, observation: Tensor, noise: Tensor | None = None) -> tuple[Tensor]:
+        logits = self.actor.predict(observation)
+        return (self.squashed(logits if noise is None else logits + noise),)
+
+    def _update(
+        self, batch: Batch, noise: Tensor, *, delayed: bool, frozen: object
+    ) -> tuple[Tensor, ...]:
+        """`frozen` only tells recordings apart."""
+        errors = self._update_critics(batch, noise)
+        if not delayed:
+            return errors
+        values = self._update_actor(batch.observation)
+        for network in self.networks:
+            network.update_target(self.settings.tau)  # Eq. 6.14
+        return (*errors, values)
+
+    def _update_critics(self, batch: Batch, noise: Tensor) -> tuple[Tensor, ...]:
         observation, action, reward, following = batch
         settings, size = self.settings, reward.shape[1]
 
         # Eq. 6.10, with the noise before the squashing so that the action stays feasible.
-        noise = settings.target_noise * self._noise.normal(self.updates, self.outputs, size)
-        logits = self.actor.predict(following, target=True)
-        logits += to_tensor(noise, self.device).clamp_(-settings.noise_clip, settings.noise_clip).mT
-        action, next_action = self._seen(action), self._seen(self._squash(logits))
+        noise = (noise * settings.target_noise).clamp(-settings.noise_clip, settings.noise_clip)
+        logits = self.actor.predict(following, target=True) + noise
+        action, next_action = self._seen(action), self._seen(self.squashed(logits))
 
         # Eq. 6.11: y = r + discount * min(Q1', Q2').
-        next_values = (q.predict(following, next_action, target=True) for q in self.critics)
-        target = reward.unsqueeze(-1) + torch.minimum(*next_values) * settings.discount
+        first, second = (q.predict(following, next_action, target=True) for q in self.critics)
+        target = reward.unsqueeze(-1) + first.minimum(second) * settings.discount
 
         # Eq. 6.12: each critic descends mean((Q - y)^2).
         errors = []
@@ -157,14 +161,14 @@ class TD3:
         # Eq. 6.13: the actor descends mean(logit_penalty * |logits|^2 - Q1(s, actor(s))).
         critic, size = self.critics[0], observation.shape[1]
         logits = self.actor.forward(observation)
-        action = self._squash(logits)
+        action = self.squashed(logits)
         values = critic.forward(observation, self._seen(action))
-        d_action = critic.backward(torch.full_like(values, -1 / size), start=self.inputs)
+        d_action = critic.backward(values.new_full(values.shape, -1 / size), start=self.inputs)
         if self.settings.log_action:
             d_action = d_action * _LOG_SCALE / (action + _LOG_OFFSET)
         d_logits = self._squash_backward(action, d_action)
         if self.settings.logit_penalty:
-            d_logits += logits * (2 * self.settings.logit_penalty / size)
+            d_logits = d_logits + logits * (2 * self.settings.logit_penalty / size)
         self.actor.step(d_logits)
         return values
 
@@ -172,31 +176,21 @@ class TD3:
         """The action as the critics take it."""
         if not self.settings.log_action:
             return action
-        return (action + _LOG_OFFSET).div_(_LOG_CENTRE).log_().mul_(_LOG_SCALE)
+        return ((action + _LOG_OFFSET) / _LOG_CENTRE).log() * _LOG_SCALE
 
-    def _squash(self, logits: Tensor) -> Tensor:
+    def squashed(self, logits: Tensor) -> Tensor:
+        """The action that the actor's outputs stand for."""
         if self.squash == "sigmoid":
-            # `Tensor.sigmoid` rounds by position, which would tie an agent to its stack.
-            return torch.stack([logits, torch.zeros_like(logits)], dim=-1).softmax(-1)[..., 0]
-        return self._grouped(logits).softmax(2).flatten(1, 2).mT
+            return logits.sigmoid()
+        return self._grouped(logits).softmax(-1).flatten(-2)
 
     def _squash_backward(self, action: Tensor, d_action: Tensor) -> Tensor:
         """The gradient with respect to the logits that gave `action`."""
         if self.squash == "sigmoid":
-            return d_action * action * (1 - action)
+            return d_action * (action - action * action)
         action, d_action = self._grouped(action), self._grouped(d_action)
-        return (action * (d_action - (action * d_action).sum(2, keepdim=True))).flatten(1, 2).mT
+        return (action * (d_action - (action * d_action).sum(-1, keepdim=True))).flatten(-2)
 
     def _grouped(self, outputs: Tensor) -> Tensor:
-        """A view `[agent, group, share, batch]`. A softmax along a short last axis is slow."""
-        agents, batch, width = outputs.shape
-        return outputs.mT.view(agents, self.groups, width // self.groups, batch)
-
-    def state_dict(self) -> State:
-        """`actor`, `critic_1` and `critic_2` as `StackedMLP` saves them, and `updates`."""
-        return {"updates": self.updates} | {net.name: net.state_dict() for net in self.networks}
-
-    def load_state_dict(self, state: State) -> None:
-        for network in self.networks:
-            network.load_state_dict(state[network.name])
-        self.updates = state["updates"]
+        """A view `[agent, batch, group, share]`."""
+        return outputs.unflatten(-1, (self.groups, self.outputs // self.groups))

@@ -12,6 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from ranslice.arrays import Array, Floats, State
 from ranslice.envs.kpis import Kpis
 from ranslice.errors import InputError
+from ranslice.policies.batch import BatchSize
 from ranslice.policies.inputs import inputs_for
 from ranslice.policies.policy import in_proportion
 from ranslice.trainers.controller import Controller, Task
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 class OffPolicySettings(ExplorationSettings):
     """What is observed and remembered, and how often it is learnt from."""
 
-    batch_size: PositiveInt
+    batch_size: BatchSize
     messages: bool = True
     """Whether the state includes the neighbours' mean load."""
     replay_slots: PositiveInt = 20_000
@@ -58,6 +59,7 @@ class OffPolicy(Controller):
             observation_size=observation_size,
             action_size=action_size,
             seed=task.seed,
+            expected=task.steps * self._per_row,
             device=task.device,
         )
         self.exploration = Exploration(settings, seed=task.seed, cells=task.cells, steps=task.steps)

@@ -5,24 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from numba import njit
+from torch import Tensor
 
 from ranslice.arrays import Array, State
 from ranslice.errors import InputError, RansliceError
-from ranslice.policies.batch import Batch
+from ranslice.policies.batch import Batch, Sample
 from ranslice.policies.stacked.network import zeros
 from ranslice.streams import Stream
 
 MAX_CAPACITY = 2**23
 """A uniform draw has this many values, so it could not reach every row of a longer ring."""
-_PIECE = 100_000
 
 
 @njit(cache=True)
-def _ring_rows(positions: Array, oldest: int, capacity: int) -> Array:
-    rows = np.empty(positions.shape, np.int64)
-    for agent, sample in np.ndindex(positions.shape):
-        slot = oldest + int(positions[agent, sample])
-        rows[agent, sample] = (slot if slot < capacity else slot - capacity) * len(rows) + agent
+def _ring_rows(draws: Array, size: int, oldest: int, capacity: int) -> Array:
+    rows: Array = np.empty(draws.shape, np.int64)
+    for agent in range(len(rows)):
+        for sample in range(rows.shape[1]):
+            slot = oldest + int(np.float64(draws[agent, sample]) * size)
+            rows[agent, sample] = (slot if slot < capacity else slot - capacity) * len(rows) + agent
     return rows
 
 
@@ -41,17 +42,21 @@ class Replay:
         observation_size: int,
         action_size: int,
         seed: int,
+        expected: int = 0,
         device: str = "cpu",
     ) -> None:
+        """Room for `expected` more transitions is set aside with the first, to save copying."""
         if not 1 <= capacity <= MAX_CAPACITY:
             raise InputError(f"replay capacity: must be 1 to {MAX_CAPACITY} (got {capacity})")
-        self.capacity = capacity
+        self.capacity, self._expected = capacity, expected
         self._widths = [observation_size, action_size, 1, observation_size]
         self._ring = torch.empty(0, sum(self._widths), device=device)
         """`[transition * agent, field]`. It grows as it fills."""
         self._agents = len(agents)
         self._stream = Stream(seed, "replay", agents)
-        self._oldest = self._size = self._draws = 0
+        self._on_host: Array | None = None
+        """`_by_agent()` if it is on the CPU, where NumPy writes to it faster than torch."""
+        self._room = self._oldest = self._size = self._draws = 0
 
     def __len__(self) -> int:
         """Transitions held for each agent."""
@@ -74,54 +79,59 @@ class Replay:
         return fields
 
     def _extend(self, fields: Sequence[Array]) -> None:
-        count = fields[0].shape[1]
-        self._reserve(self._size + count)
-        piece = max(_PIECE // self._agents, 1)  # so that a long history is not copied whole
-        for start in range(0, count, piece):
-            self._append([field[:, start : start + piece] for field in fields])
+        count, done = fields[0].shape[1], 0
+        if self._room < min(self._size + count, self.capacity):
+            self._grow(min(self._size + count + max(self._expected, self._size), self.capacity))
+        while done < count:
+            start = (self._oldest + self._size) % self.capacity
+            part = min(count - done, self.capacity - start)
+            pieces = fields if part == count else [x[:, done : done + part] for x in fields]
+            self._write(start, start + part, pieces)
+            self._size = min(self._size + part, self.capacity)
+            self._oldest = (start + part - self._size) % self.capacity
+            done += part
+
+    def _write(self, start: int, stop: int, fields: Sequence[Array]) -> None:
+        if self._on_host is not None:
+            np.concatenate(fields, axis=-1, out=self._on_host[:, start:stop])
+        else:
+            packed = np.concatenate(fields, axis=-1, dtype=np.float32)
+            self._by_agent()[:, start:stop] = torch.from_numpy(packed)
+
+    def _grow(self, room: int) -> None:
+        held, shape = self._ring, (room * self._agents, self._ring.shape[1])
+        self._room = room
+        self._ring = torch.from_numpy(zeros(*shape)) if held.is_cpu else held.new_empty(shape)
+        self._ring[: self._size * self._agents] = held[: self._size * self._agents]
+        self._on_host = self._by_agent().numpy() if held.is_cpu else None
+
+    def _by_agent(self) -> Tensor:
+        """The ring as `[agent, transition, field]`."""
+        return self._ring.unflatten(0, (self._room, self._agents)).transpose(0, 1)
 
     def bytes_for(self, transitions: int) -> int:
         """The memory that it holds after `transitions` more for each agent."""
         return min(self._size + transitions, self.capacity) * self._agents * sum(self._widths) * 4
 
-    def _reserve(self, transitions: int) -> None:
-        rows, most = transitions * self._agents, self.capacity * self._agents
-        if len(self._ring) < min(rows, most):
-            grown = zeros(min(2 * rows, most), self._ring.shape[1])
-            held, self._ring = self._ring, torch.from_numpy(grown).to(self._ring.device)
-            self._ring[: self._size * self._agents] = held[: self._size * self._agents]
+    def sample(self, batch_size: int) -> Sample:
+        """Draw `batch_size` transitions for each agent, uniformly and with replacement.
 
-    def _append(self, fields: Sequence[Array]) -> None:
-        packed = np.concatenate(fields, axis=-1, dtype=np.float32).swapaxes(0, 1)[-self.capacity :]
-        start = (self._oldest + self._size) % self.capacity
-        self._size = min(self._size + len(packed), self.capacity)
-        self._oldest = (start + len(packed) - self._size) % self.capacity
-
-        rows, first = packed.reshape(-1, packed.shape[-1]), start * self._agents
-        room = len(self._ring) - first
-        self._ring[first : first + len(rows)] = torch.from_numpy(rows[:room])
-        if len(rows) > room:
-            self._ring[: len(rows) - room] = torch.from_numpy(rows[room:])
-
-    def sample(self, batch_size: int) -> Batch:
-        """Draw `batch_size` transitions for each agent, uniformly and with replacement."""
+        Read them before adding more.
+        """
         if not self._size:
             raise RansliceError("the replay is empty, so there is nothing to learn from")
         draws = self._stream.uniform(self._draws, batch_size)
         self._draws += 1
-        rows = _ring_rows(draws * np.float64(self._size), self._oldest, self.capacity)
-        packed = torch.embedding(self._ring, torch.from_numpy(rows).to(self._ring.device))
-        observation, action, reward, following = packed.split_with_sizes(self._widths, -1)
-        return Batch(observation, action, reward.squeeze(-1), following)
+        rows = _ring_rows(draws, self._size, self._oldest, self.capacity)
+        return Sample(self._ring, self._widths, rows)
 
     def contents(self) -> Batch:
         """A copy on the CPU of all that is held, oldest first."""
-        held = self._ring[: self._size * self._agents].cpu()
-        held = held.unflatten(0, (self._size, self._agents)).transpose(0, 1)
-        observation, action, reward, following = (
-            torch.cat([field[:, self._oldest :], field[:, : self._oldest]], dim=1).contiguous()
-            for field in held.split_with_sizes(self._widths, -1)
-        )
+        held, fields = self._by_agent()[:, : self._size].cpu(), []
+        for field in held.split_with_sizes(self._widths, -1):
+            parts = [field[:, self._oldest :], field[:, : self._oldest]]
+            fields.append(torch.cat(parts, dim=1, out=torch.empty(field.shape)))
+        observation, action, reward, following = fields
         return Batch(observation, action, reward.squeeze(-1), following)
 
     def state_dict(self) -> State:

@@ -114,7 +114,7 @@ class SliceSet(Controller):
     def update(self, times: int) -> None:
         """Learn from `times` batches of the replay, if it holds anything."""
         for _ in range(times if len(self.replay) else 0):
-            _, inputs, satisfaction, _ = self.replay.sample(self.settings.batch_size)
+            _, inputs, satisfaction, _ = self.replay.sample(self.settings.batch_size).batch()
             self._loss = self.forecaster.update(inputs[..., :-1], inputs[..., -1], satisfaction)
         self.actor.set_weights(self.forecaster.weights())
 

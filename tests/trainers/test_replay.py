@@ -38,7 +38,7 @@ def test_samples_are_whole_transitions_drawn_evenly_from_the_agents_own(added, h
     replay = build()
     for step in range(added):
         replay.add(*transitions(step, step + 1))
-    batch = replay.sample(20_000)
+    batch = replay.sample(20_000).batch()
     steps = batch.reward.numpy().astype(int) % 1000
     expected = tuple(field[[[0], [1]], steps] for field in transitions(0, added))
     np.testing.assert_equal(fields(batch), expected)
@@ -47,14 +47,16 @@ def test_samples_are_whole_transitions_drawn_evenly_from_the_agents_own(added, h
         assert values.tolist() == list(held)
         np.testing.assert_allclose(counts, 20_000 / len(held), rtol=0.1)
     assert (steps[0] != steps[1]).mean() > 0.7
-    assert (replay.sample(20_000).reward != batch.reward).float().mean() > 0.7
+    assert (replay.sample(20_000).batch().reward != batch.reward).float().mean() > 0.7
 
 
 def test_an_agent_draws_the_same_alone_and_in_a_stack():
     stack, alone = build([3, 7]), build([7])
     stack.add(*transitions(0, 9, [3, 7]))
     alone.add(*transitions(0, 9, [7]))
-    assert stack.sample(32).reward[1].tolist() == alone.sample(32).reward[0].tolist()
+    assert (
+        stack.sample(32).batch().reward[1].tolist() == alone.sample(32).batch().reward[0].tolist()
+    )
 
 
 @pytest.mark.parametrize("added", [0, 4, 13])
@@ -70,14 +72,16 @@ def test_a_restored_replay_continues_exactly(added):
     for step in range(added, added + 12):
         for each in (replay, restored):
             each.add(*transitions(step, step + 1))
-        np.testing.assert_equal(fields(restored.sample(8)), fields(replay.sample(8)))
+        np.testing.assert_equal(
+            fields(restored.sample(8).batch()), fields(replay.sample(8).batch())
+        )
 
 
 def test_unused_capacity_takes_no_memory():
     def use(capacity):
         replay = build(range(100), capacity)
         replay.add(*transitions(0, 5, range(100)))
-        replay.sample(32)
+        replay.sample(32).batch()
         return replay, psutil.Process().memory_info().rss
 
     (_, before), (_, after) = use(10), use(200_000)  # 720 MB when full

@@ -4,8 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from torch import Tensor
 
 from ranslice.arrays import Array, State
 from ranslice.errors import InputError
+from ranslice.memory import require_memory
+from ranslice.policies.stacked.recorder import Recorder
 from ranslice.streams import Stream
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
@@ -20,6 +22,8 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
 PADDING = 16
 """Stored rows are a multiple of this many floats: a cache line, and the widest vector."""
+
+_LARGE_BYTES = 100_000_000
 
 
 def padded(size: int) -> int:
@@ -32,6 +36,8 @@ def zeros(*shape: int) -> Array:
 
     They are NumPy's because it asks for huge pages, which large stacks need and torch does not.
     """
+    if (size := 4 * math.prod(shape)) > _LARGE_BYTES:
+        require_memory(size, "the networks and their data", "lower the hidden layers or batch_size")
     spare = np.zeros(math.prod(shape) + PADDING, np.float32)
     start = -spare.ctypes.data // spare.itemsize % PADDING
     return spare[start : start + math.prod(shape)].reshape(shape)
@@ -49,6 +55,9 @@ class StackedMLP(ABC):
     the number `frozen_layers`.
     """
 
+    recorder: ClassVar[type[Recorder]]
+    """What runs a whole rule on such networks at once."""
+
     def __init__(
         self,
         *,
@@ -64,24 +73,29 @@ class StackedMLP(ABC):
         self.device = device
         self.sizes = tuple(sizes)
         self.layers = len(sizes) - 1
+        self._rate = torch.zeros((), device=device)
         self.learning_rate = learning_rate
         self.name = name
         self.frozen_layers = 0
 
-        # A layer is the matrix [out, in + 1], whose last column is the bias, with rows padded
-        # by zeros. An agent's layers lie end to end.
-        self._shapes = [(outputs, padded(inputs + 1)) for inputs, outputs in pairwise(sizes)]
-        self._offsets = np.cumsum([0, *map(math.prod, self._shapes)])
+        # A layer is the rows of its matrix and then its bias, each padded to whole vectors.
+        # An agent's layers lie end to end.
+        lengths = [
+            outputs * padded(inputs) + padded(outputs) for inputs, outputs in pairwise(sizes)
+        ]
+        self._offsets = [0, *accumulate(lengths)]
         storage = torch.from_numpy(zeros(4, len(agents), self._offsets[-1])).to(device)
         self._storage = storage  # [copy, agent, parameter]
-        self._online, self._target, self._first_moment, self._second_moment = storage
+        self._target, self._online, self._first_moment, self._second_moment = storage
         self._steps = torch.zeros(len(agents), self.layers, dtype=torch.int64, device=device)
 
         stream = Stream(seed, f"{name} weights", agents)
         for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
             # Uniform within 1 / sqrt(inputs) either way, as in `torch.nn.Linear`.
             values = (2 * stream.uniform(layer, outputs, inputs + 1) - 1) / math.sqrt(inputs)
-            self._matrix(self._online, layer).copy_(torch.from_numpy(values))
+            weight, bias = self._layer(self._online, layer)
+            weight.copy_(torch.from_numpy(values[..., :-1]))
+            bias.copy_(torch.from_numpy(values[..., -1]))
         self._target.copy_(self._online)
 
     @abstractmethod
@@ -103,6 +117,15 @@ class StackedMLP(ABC):
     @abstractmethod
     def update_target(self, tau: float = 1.0) -> None:
         """Move the target copy the fraction `tau` of the way to the learning weights."""
+
+    @property
+    def learning_rate(self) -> float:
+        """Adam's step size. It is kept in a tensor, where a recorded rule sees it change."""
+        return self._rate.item()
+
+    @learning_rate.setter
+    def learning_rate(self, rate: float) -> None:
+        self._rate.fill_(rate)
 
     @property
     def frozen_layers(self) -> int:
@@ -131,7 +154,7 @@ class StackedMLP(ABC):
         }
 
     def load_state_dict(self, state: State) -> None:
-        parts = (state, state["target"], state["first_moment"], state["second_moment"])
+        parts = (state["target"], state, state["first_moment"], state["second_moment"])
         copies = [(f"{self.name} steps", self._steps, state["steps"])]
         for flat, part in zip(self._storage, parts, strict=True):
             for name, view in self._named(flat).items():
@@ -154,14 +177,18 @@ class StackedMLP(ABC):
     def __setstate__(self, state: State) -> None:
         self.load_state_dict(state)
 
-    def _matrix(self, flat: Tensor, layer: int) -> Tensor:
-        """A view `[agent, out, in + 1]` of one layer of `flat [agent, parameter]`."""
-        block = flat[:, self._offsets[layer] : self._offsets[layer + 1]]
-        return block.unflatten(1, self._shapes[layer])[..., : self.sizes[layer] + 1]
+    def _span(self, layer: int) -> slice:
+        """Where a layer lies among an agent's parameters."""
+        return slice(self._offsets[layer], self._offsets[layer + 1])
+
+    def _layer(self, flat: Tensor, layer: int) -> tuple[Tensor, Tensor]:
+        """Views `[agent, out, in]` and `[agent, out]` of one layer of `flat [agent, parameter]`."""
+        inputs, outputs = self.sizes[layer : layer + 2]
+        rows, bias = flat[:, self._span(layer)].tensor_split([outputs * padded(inputs)], dim=1)
+        return rows.unflatten(1, (outputs, padded(inputs)))[..., :inputs], bias[:, :outputs]
 
     def _named(self, flat: Tensor) -> dict[str, Tensor]:
         views = {}
         for layer in range(self.layers):
-            matrix = self._matrix(flat, layer)
-            views[f"weight_{layer}"], views[f"bias_{layer}"] = matrix[..., :-1], matrix[..., -1]
+            views[f"weight_{layer}"], views[f"bias_{layer}"] = self._layer(flat, layer)
         return views

@@ -3,12 +3,14 @@
 import torch
 from torch import Tensor
 
+from ranslice.policies.stacked.graph_recorder import GraphRecorder
 from ranslice.policies.stacked.network import BETA_1, BETA_2, EPSILON, StackedMLP
 
 
 class TorchMLP(StackedMLP):
     """Each layer of all agents is one `baddbmm`."""
 
+    recorder = GraphRecorder
     _inputs: list[Tensor]
     """What entered each layer in the last `forward`."""
 
@@ -25,11 +27,14 @@ class TorchMLP(StackedMLP):
         return dy[..., start:]
 
     def step(self, dy: Tensor) -> None:
+        gradient = torch.zeros_like(self._online)
         for layer in reversed(range(self.frozen_layers, self.layers)):
-            gradient = torch.cat([dy.mT @ self._inputs[layer], dy.sum(1)[..., None]], dim=-1)
+            weight, bias = self._layer(gradient, layer)
+            weight.copy_(dy.mT @ self._inputs[layer])
+            bias.copy_(dy.sum(1))
             if layer > self.frozen_layers:
                 dy = self._through(layer, dy)
-            self._adam(layer, gradient)
+            self._adam(layer, gradient[:, self._span(layer)])
 
     def update_target(self, tau: float = 1.0) -> None:
         self._target.lerp_(self._online, tau)
@@ -37,20 +42,22 @@ class TorchMLP(StackedMLP):
     def _activations(self, flat: Tensor, x: Tensor, more: Tensor | None) -> list[Tensor]:
         activations = [torch.cat([x] if more is None else [x, more], dim=-1)]
         for layer in range(self.layers):
-            matrix = self._matrix(flat, layer).mT  # [agent, in + 1, out]
-            y = torch.baddbmm(matrix[:, -1:], activations[-1], matrix[:, :-1])
+            weight, bias = self._layer(flat, layer)
+            y = torch.baddbmm(bias[:, None], activations[-1], weight.mT)
             activations.append(y.relu_() if layer < self.layers - 1 else y)
         return activations
 
     def _through(self, layer: int, dy: Tensor) -> Tensor:
         """Carry a gradient back through `layer` and the ReLU before it."""
-        dx = dy @ self._matrix(self._online, layer)[..., :-1]
+        dx = dy @ self._layer(self._online, layer)[0]
         return dx.mul_(self._inputs[layer] > 0) if layer else dx
 
     def _adam(self, layer: int, gradient: Tensor) -> None:
-        steps = self._steps[:, layer, None, None].add_(1).double()
-        first = self._matrix(self._first_moment, layer).lerp_(gradient, 1 - BETA_1)
-        second = self._matrix(self._second_moment, layer).lerp_(gradient.square(), 1 - BETA_2)
-        rate = (self.learning_rate / (1 - BETA_1**steps)).float()
-        spread = (second / (1 - BETA_2**steps).float()).sqrt_().add_(EPSILON)
-        self._matrix(self._online, layer).sub_(rate * first / spread)
+        _, weights, first, second = self._storage[..., self._span(layer)]
+        steps = self._steps[:, layer, None].add_(1).double()
+        first.lerp_(gradient, 1 - BETA_1)
+        second.mul_(BETA_2).addcmul_(gradient, gradient, value=1 - BETA_2)
+        correction = (1 - BETA_2**steps).sqrt()
+        stride = self._rate * correction / (1 - BETA_1**steps)
+        spread = second.sqrt().add_((EPSILON * correction).float()).div_(stride.float())
+        weights.addcdiv_(first, spread, value=-1)

@@ -1,21 +1,21 @@
 """Plain autograd references for the stacked networks and the rules built on them."""
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from ranslice.policies import dqn, td3
-from ranslice.policies.batch import Batch
-from ranslice.policies.stacked import TorchMLP
+from ranslice.policies.batch import Batch, Sample
+from ranslice.policies.stacked import TorchMLP, learner
 from ranslice.policies.stacked.numba_backend import NumbaMLP
 
 
-@pytest.fixture(params=[NumbaMLP, TorchMLP])
+@pytest.fixture(params=["numba", "torch"])
 def mlp(request, monkeypatch):
     """Each back end in turn, which the learning rules then use too."""
-    for rule in (td3, dqn):
-        monkeypatch.setattr(rule, "backend", lambda device: request.param)
-    return request.param
+    chosen = {"numba": NumbaMLP, "torch": TorchMLP}[request.param]
+    monkeypatch.setattr(learner, "backend", lambda device: chosen)
+    return chosen
 
 
 @pytest.fixture
@@ -58,6 +58,21 @@ def batches():
             yield Batch(4 * observation - 2, action, reward[..., 0], 4 * following - 2)
 
     return make
+
+
+@pytest.fixture
+def as_sample():
+    """Turns a `Batch` into a sample. Those of one size share a table, as a replay's do."""
+    tables = {}
+
+    def convert(batch):
+        fields = (batch[0], batch[1], batch[2][..., None], batch[3])
+        packed = torch.cat(fields, dim=-1).flatten(0, 1).flip(0)
+        table = tables.setdefault(packed.shape, packed).copy_(packed)
+        rows = np.arange(len(table))[::-1].reshape(batch[2].shape).copy()
+        return Sample(table, [field.shape[-1] for field in fields], rows)
+
+    return convert
 
 
 @pytest.fixture

@@ -16,7 +16,9 @@ def build(agents=(0, 1), inputs=5, choices=11, **changes):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_updates_agree_with_autograd(mlp, variant, batches, to_module, assert_same_weights):
+def test_updates_agree_with_autograd(
+    mlp, variant, batches, to_module, assert_same_weights, as_sample
+):
     def q(network, x):
         y = network(x)
         return y[:, :1] + y[:, 1:] - y[:, 1:].mean(1, keepdim=True) if "dueling" in variant else y
@@ -34,7 +36,7 @@ def test_updates_agree_with_autograd(mlp, variant, batches, to_module, assert_sa
         optimiser.step()
         if step % 4 == 0:
             target = copy.deepcopy(online)
-        assert learner.update(batch)[1].item() == pytest.approx(loss.item(), abs=1e-6)
+        assert learner.update(as_sample(batch))[1].item() == pytest.approx(loss.item(), abs=1e-6)
 
     state = learner.state_dict()["network"]
     assert_same_weights(state, 1, online)
@@ -44,24 +46,26 @@ def test_updates_agree_with_autograd(mlp, variant, batches, to_module, assert_sa
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_row_saved_from_a_stack_continues_alone_bit_for_bit(variant, batches, row_of):
+def test_a_row_saved_from_a_stack_continues_alone_bit_for_bit(variant, batches, row_of, as_sample):
     stack, alone = build([4, 5, 6], **variant), build([5], **variant)
     for step, batch in enumerate(batches(10, agents=3, size=20, inputs=5, choices=11)):
         if step == 3:
             alone.load_state_dict(row_of(stack.state_dict(), 1))
-        stack.update(batch)
+        stack.update(as_sample(batch))
         if step >= 3:
-            alone.update(Batch(*(part[1:2] for part in batch)))
+            alone.update(as_sample(Batch(*(part[1:2] for part in batch))))
     np.testing.assert_equal(alone.state_dict(), row_of(stack.state_dict(), 1))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_it_learns_the_values_of_a_two_state_chain(variant):
+def test_it_learns_the_values_of_a_two_state_chain(variant, as_sample):
     """Choice c leads to state c. Choice 0 pays 0.1, and choice 1 pays 1 only in state 1."""
     learner = build([0], inputs=2, choices=2, target_period=20, **variant)
     states, choices = torch.tensor([[0, 0, 1, 1]]), torch.tensor([[0, 1, 0, 1]])
     reward, one_hot = torch.tensor([[0.1, 0, 0.1, 1]]), torch.eye(2)
     for _ in range(800):
-        learner.update(Batch(one_hot[states], choices[..., None].float(), reward, one_hot[choices]))
+        learner.update(
+            as_sample(Batch(one_hot[states], choices[..., None].float(), reward, one_hot[choices]))
+        )
     # V(1) = 1 / (1 - 0.8) = 5, V(0) = 0.8 * 5 = 4, and choice 0 is worth 0.1 + 0.8 * 4.
     np.testing.assert_allclose(learner.values(np.eye(2)[None]), [[[3.3, 4], [3.3, 5]]], atol=0.02)

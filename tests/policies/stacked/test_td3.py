@@ -68,7 +68,9 @@ class PlainTD3:
 @pytest.mark.parametrize(
     "changes", [{}, {"logit_penalty": 0.01, "policy_delay": 3, "log_action": True}]
 )
-def test_updates_agree_with_autograd(mlp, head, changes, batches, to_module, assert_same_weights):
+def test_updates_agree_with_autograd(
+    mlp, head, changes, batches, to_module, assert_same_weights, as_sample
+):
     settings = TD3Settings(discount=0.9, tau=0.3, target_noise=2, noise_clip=1.5, **changes)
     learner = build(settings=settings, **head)
     plain = [
@@ -76,7 +78,7 @@ def test_updates_agree_with_autograd(mlp, head, changes, batches, to_module, ass
         for row in range(2)
     ]
     for step, batch in enumerate(batches(7, agents=2, size=20, inputs=5, outputs=6), start=1):
-        losses = learner.update(batch)
+        losses = learner.update(as_sample(batch))
         noise = torch.tensor(Stream(1, "target noise", [4, 9]).normal(step, 6, 20)).mT
         for row, agent in enumerate(plain):
             critic, actor = agent.update(step, *(part[row].double() for part in (*batch, noise)))
@@ -99,46 +101,36 @@ def test_updates_agree_with_autograd(mlp, head, changes, batches, to_module, ass
 
 @pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize("size", [7, 32])
-def test_an_agent_is_the_same_alone_and_in_a_stack(head, size, batches, row_of):
+def test_an_agent_is_the_same_alone_and_in_a_stack(head, size, batches, row_of, as_sample):
     settings = TD3Settings(logit_penalty=0.01, log_action=True)
     stack, alone = (build(ids, settings=settings, **head) for ids in ([8, 3, 5, 0, 1], [5]))
     for batch in batches(20, agents=5, size=size, inputs=5, outputs=6):
-        stack.update(batch)
-        alone.update(Batch(*(part[2:3] for part in batch)))
+        stack.update(as_sample(batch))
+        alone.update(as_sample(Batch(*(part[2:3] for part in batch))))
         observation = batch.observation[:, :1].numpy()
         np.testing.assert_array_equal(stack.act(observation)[2:3], alone.act(observation[2:3]))
     np.testing.assert_equal(row_of(stack.state_dict(), 2), alone.state_dict())
 
 
-def test_one_agents_data_never_reaches_another(mlp, batches, row_of):
+def test_one_agents_data_never_reaches_another(mlp, batches, row_of, as_sample):
     clean, spoilt = build(), build()
     for batch in batches(4, agents=2, size=20, inputs=5, outputs=6):
-        clean.update(batch)
+        clean.update(as_sample(batch))
         for part in batch:
             part[0] = torch.nan
-        spoilt.update(batch)
+        spoilt.update(as_sample(batch))
     assert np.isnan(spoilt.state_dict()["actor"]["weight_0"][0]).all()
     np.testing.assert_equal(row_of(spoilt.state_dict(), 1), row_of(clean.state_dict(), 1))
 
 
-def test_a_restored_learner_continues_bit_for_bit(mlp, batches):
+def test_a_restored_learner_continues_bit_for_bit(mlp, batches, as_sample):
     learner, restored = build(), build()
     for step, batch in enumerate(batches(8, agents=2, size=20, inputs=5, outputs=6)):
         if step == 3:
             restored.load_state_dict(learner.state_dict())
-        learner.update(batch)
-        restored.update(batch._replace(reward=batch.reward + (step < 3)))
+        learner.update(as_sample(batch))
+        restored.update(as_sample(batch._replace(reward=batch.reward + (step < 3))))
     np.testing.assert_equal(restored.state_dict(), learner.state_dict())
-
-
-def test_the_critics_can_learn_without_the_actor(batches):
-    learner = build()
-    before = learner.state_dict()
-    for batch in batches(2, agents=2, size=20, inputs=5, outputs=6):
-        assert learner.update(batch, actor=False).actor is None
-    after = learner.state_dict()
-    np.testing.assert_equal(after["actor"], before["actor"])
-    assert (after["critic_2"]["target"]["bias_2"] != before["critic_2"]["target"]["bias_2"]).all()
 
 
 def test_each_agent_finds_its_own_best_split():

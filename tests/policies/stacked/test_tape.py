@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ranslice.policies.stacked.lookahead import lookahead
+from ranslice.policies.stacked.network import padded, zeros
+from ranslice.policies.stacked.simd import BIASED, GATED, PLAIN, RELU
+from ranslice.policies.stacked.tape import Tape
+
+sizes = st.integers(1, 50)
+
+
+def integers(rows, columns):
+    """An operand of small whole numbers, whose products and sums are exact."""
+    values = np.random.default_rng([rows, columns]).integers(-4, 5, (1, 1, rows, columns))
+    return values.astype(np.float32)
+
+
+def written(rows, columns, write):
+    """What `write(tape, out)` puts in `out`, having checked that it touches nothing around it."""
+    tape, frame = Tape(1), np.full((1, 1, rows + 2, columns + 2), 0.5, np.float32)
+    write(tape, frame[..., 1:-1, 1:-1])
+    tape.run()
+    inside = frame[0, 0, 1:-1, 1:-1]
+    np.testing.assert_array_equal(frame[0, 0], np.pad(inside, 1, constant_values=0.5))
+    return inside
+
+
+@given(sizes, sizes, st.sampled_from([16, 32, 48, 80]), st.sampled_from("CF"))
+def test_products(rows, depth, columns, order):
+    a, b = np.asarray(integers(rows, depth), order=order), integers(depth, columns)
+    gate, bias, product = integers(rows, columns), integers(rows, 1), a @ b
+    for finish, c, expected in [
+        (PLAIN, None, product),
+        (GATED, gate, product * (gate > 0)),
+        (BIASED, bias, product + bias),
+        (RELU, bias, (product + bias).clip(0)),
+    ]:
+        result = written(rows, columns, lambda t, out, f=finish, c=c: t.product(out, a, b, f, c))
+        np.testing.assert_array_equal(result, expected[0, 0])
+
+
+@given(sizes, sizes, sizes)
+def test_transposing_chosen_rows(rows, columns, count):
+    x, order = integers(rows, columns), np.random.default_rng(count).integers(rows, size=count)
+    result = written(columns, count, lambda t, out: t.transpose(out, x, order[None, None, None]))
+    np.testing.assert_array_equal(result, x[0, 0, order].T)
+
+
+@given(sizes, sizes)
+def test_row_sums_ignore_the_padding(rows, columns):
+    x = integers(rows, padded(columns))
+    x[..., columns:] = np.nan
+    result = written(1, padded(rows), lambda tape, out: tape.row_sums(out, x, columns))
+    np.testing.assert_array_equal(result[0, :rows], np.nansum(x[0, 0], axis=1))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda tape: tape.product(integers(3, 16), integers(4, 5), integers(5, 16)),
+        lambda tape: tape.product(integers(4, 16), integers(4, 5), integers(4, 16)),
+        lambda tape: tape.product(integers(4, 9), integers(4, 5), integers(5, 9)),
+        lambda tape: tape.product(integers(4, 16), integers(4, 5), integers(16, 5).mT),
+        lambda tape: tape.transpose(integers(4, 5), integers(6, 4)),
+        lambda tape: tape.copy(zeros(1, 3, 4, 16), integers(4, 16)),
+    ],
+)
+def test_operands_that_do_not_fit_never_reach_the_kernel(write):
+    with pytest.raises(ValueError, match="operand"):
+        write(Tape(2))
+
+
+def test_the_lookahead_covers_one_agents_memory_once_and_only_in_large_stacks():
+    weights, work = zeros(1, 100, 256, 128), np.array([0, 30, 10])
+    pieces, shares = lookahead([weights, weights.mT, zeros(1, 1, 64, 64)], work)
+    assert shares.tolist() == [[0, 0], [0, 192], [192, 64]]
+    assert set(pieces[:, 1]) == {256 * 128 * 4}
+    assert set(np.diff(pieces[:, 0])) == {512}
+    assert 0 < pieces[0, 0] - weights.ctypes.data < 256 * 128 * 4
+    assert not len(lookahead([weights[:, :10]], work)[0])
