@@ -15,9 +15,10 @@ from ranslice.errors import InputError
 from ranslice.files import read_json, replacing, write_json
 from ranslice.jobs.evaluating import evaluate_policy
 from ranslice.jobs.job import Job
+from ranslice.jobs.judging import report_transfer
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.saved import Saved, TrainedPolicy
-from ranslice.jobs.transferring import learning_controller, report_transfer, start_controller
+from ranslice.jobs.starting import learning_controller, start_controller
 from ranslice.memory import require_memory
 from ranslice.settings import Settings
 from ranslice.trainers.checkpoint import restore, restoring

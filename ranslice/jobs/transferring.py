@@ -1,35 +1,22 @@
-"""A job that starts from what another run has learnt: planning it, starting it, judging it."""
+"""Planning a job that starts from what another run has learnt."""
 
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ranslice.arrays import Floats
-from ranslice.envs.kpis import Kpis
 from ranslice.envs.loading import Pathish, ScenarioSource, scenario_keys
-from ranslice.envs.world import World
 from ranslice.errors import InputError
 from ranslice.jobs.job import Job, plan_job, split_guard
-from ranslice.jobs.progress import Progress
 from ranslice.jobs.saved import Saved
 from ranslice.methods import Method, all_methods
-from ranslice.policies.baselines import BASELINES
-from ranslice.policies.policy import Policy
 from ranslice.settings import choose
-from ranslice.trainers.controller import Controller
-from ranslice.trainers.loop import Engine, Rollout, training_seed
-from ranslice.trainers.measures import Tally, controlled_cells
 from ranslice.trainers.off_policy import OffPolicy
-from ranslice.trainers.some_cells import SomeCells
-from ranslice.transfer.report import Outcome, transfer_report
 from ranslice.transfer.schemes import SCHEMES
 from ranslice.transfer.sources import (
     Transfer,
     choose_sources,
-    matching_cells,
     new_or_changed_cells,
 )
 
@@ -124,101 +111,3 @@ def _aim(
 def _learns_by_cell(job: Job) -> bool:
     controller = job.stages()[-1][0].controller
     return issubclass(controller, OffPolicy) and controller.per_cell
-
-
-def _learning_cells(job: Job) -> Sequence[int] | None:
-    """The cells that a job is about, if not all."""
-    return (job.transfer and job.transfer.cells) or controlled_cells(job.checked_scenario)
-
-
-def learning_controller(job: Job, stage: int, *, device: str) -> Controller:
-    """A new controller for a stage, which learns only in the job's cells."""
-    controller = job.controller(stage, device=device, copies=job.copies)
-    cells = _learning_cells(job)
-    if cells and isinstance(controller, OffPolicy) and controller.per_cell:
-        return SomeCells(controller, cells)
-    return controller
-
-
-def start_controller(
-    job: Job, stage: int, previous: Path | None, *, engine: Engine, device: str
-) -> Controller:
-    """A stage's controller, started from the job's source or the `previous` stage's checkpoint."""
-    controller = learning_controller(job, stage, device=device)
-    scheme, chosen = job.stages()[stage][0].scheme, {}
-    if transfer := job.transfer:
-        previous, scheme, chosen = (
-            engine.fetch(transfer.checkpoint),
-            transfer.scheme,
-            transfer.sources,
-        )
-    if previous and scheme:
-        source = Saved.open(previous).controller()
-        names = source.task.scenario.cell_names, job.checked_scenario.cell_names
-        cells = matching_cells(*names, chosen)
-        if isinstance(controller, SomeCells):
-            controller.keep(source, cells)
-        SCHEMES[scheme].apply(source, controller, cells, engine)
-    return controller
-
-
-def report_transfer(
-    job: Job,
-    checkpoint: Path,
-    curve: Floats,
-    summary: Mapping[str, Any],
-    *,
-    worlds: tuple[World, World],
-    engine: Engine,
-    device: str,
-    progress: Progress,
-) -> dict[str, Any]:
-    """Judge a finished transfer in the cells that learnt.
-
-    `worlds` are those of its training and its evaluation, which `summary` holds the results of.
-    """
-    assert job.transfer is not None
-    training, evaluation = worlds
-    cells = _learning_cells(job)
-
-    def curve_of(player: Any, *, learning: bool = False) -> Floats:
-        tally, rewards = Tally(training.slice_names, cells), []
-        advance = progress.add("from scratch" if learning else "traffic", job.steps)
-
-        def observe(kpis: Kpis, slot_rewards: Floats) -> None:
-            rewards.append(tally.add(kpis, slot_rewards))
-            advance(1, None)
-
-        rollout = Rollout(training, training_seed(job.seed), job.guard if learning else None)
-        (rollout.learn if learning else rollout.play)(player, job.steps, observe)
-        return np.array(rewards)
-
-    def reward_of(policy: Policy, *, guarded: bool = True) -> float:
-        tally = Tally(evaluation.slice_names, cells)
-        rollout = Rollout(evaluation, job.seed, job.guard if guarded else None)
-        rollout.play(policy, summary["evaluation_steps"], tally.add)
-        return tally.measures()["reward"]
-
-    own = Outcome(curve, summary["reward"])
-    traffic = Outcome(
-        curve_of(BASELINES["traffic"](training, job.seed)), summary["baselines"]["traffic"]
-    )
-    if job.transfer.cells:
-        saved = Saved.open(checkpoint)
-        policy = saved.policy_for(evaluation.scenario, device=device)
-        own = Outcome(saved.outline["controller"]["part"]["curve"], reward_of(policy))
-        baseline = BASELINES["traffic"](evaluation, job.seed)
-        traffic = traffic._replace(reward=reward_of(baseline, guarded=False))
-    scratch = None
-    if job.transfer.against_scratch:
-        blank = job.model_copy(
-            update={"transfer": job.transfer.model_copy(update={"scheme": "none"})}
-        )
-        controller = start_controller(blank, 0, None, engine=engine, device=device)
-        scratch = Outcome(curve_of(controller, learning=True), reward_of(controller))
-    names = training.cell_names
-    return {
-        "scheme": job.transfer.scheme,
-        "cells": [names[cell] for cell in cells] if cells else None,
-        "sources": job.transfer.sources,
-    } | transfer_report(own, traffic=traffic, scratch=scratch)
