@@ -1,15 +1,19 @@
-"""The simulator against CRRM, and its cost as the network grows.
+"""The simulator against CRRM, its cost as the network grows, and many copies on all cores.
 
 python -m venv .venv-crrm && .venv-crrm/bin/pip install CRRM==2.0.2 scipy
 python benchmarks/simulator.py --crrm .venv-crrm/bin/python
+python benchmarks/simulator.py
+python benchmarks/simulator.py --copies
 """
 
 from timing import compare, in_turn, pin, rate, report  # isort: skip
 
 import argparse
+import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -50,10 +54,12 @@ def product(**settings):
     actions = dict.fromkeys(env.agents, SHARES)
     shares = np.tile(SHARES, (len(actions), 1))
 
+    steps = max(12 * STEPS // len(actions), 4)
+
     def repeat(step, argument):
-        for _ in range(STEPS):
+        for _ in range(steps):
             step(argument)
-        return STEPS
+        return steps
 
     return partial(repeat, env.step, actions), partial(repeat, env.network.step, shares)
 
@@ -70,17 +76,62 @@ def against_crrm(python):
 
 
 def scaling():
-    for sites in (4, 40, 400, 4000):
+    """Memory is what NumPy and Python allocate for the env; the kernels allocate nothing."""
+    pin()
+    product()[1]()  # loads the kernels
+    steps, built = {}, {}
+    for cells in (120, 1200, 12_000):
+        tracemalloc.start()
         began = time.process_time()
-        _, arrays = product(layout={"sites": sites}, radio={"pixel_m": 20})
-        built = time.process_time() - began
-        per_cell = 1e6 / compare({"arrays": arrays}, seconds=0.1, rounds=3)["arrays"] / (3 * sites)
-        print(f"{3 * sites:6,} cells: built in {built:5.1f} s, {per_cell:.2f} µs a cell and step")
+        _, steps[cells] = product(layout={"sites": cells // 3}, radio={"pixel_m": 20})
+        built[cells] = time.process_time() - began, *tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    print(" cells  build, s  for each cell: a step, µs     held, kB     peak, kB")
+    before = None
+    for cells, steps_a_second in compare(steps).items():
+        seconds, held, peak = built[cells]
+        now = np.array([1e6 / steps_a_second, held / 1e3, peak / 1e3]) / cells
+        growth = [""] * 3 if before is None else [f"x{ratio:.2f}" for ratio in now / before]
+        columns = (f"{value:7.2f} {ratio:5}" for value, ratio in zip(now, growth, strict=True))
+        print(f"{cells:6,}  {seconds:8.1f}{'':14}{''.join(columns)}")
+        before = now
+
+
+def many_copies():
+    """`urban-12` as it is, in wall time. Gymnasium's own vector envs step central envs."""
+    del os.environ["NUMBA_NUM_THREADS"]
+    from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+
+    from ranslice.envs import central_env, vector_env
+
+    def measure(step, actions, threads):
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+        return rate(lambda: step(actions) and len(actions), SECONDS, time.perf_counter)
+
+    single, cores = partial(central_env, horizon=10**7), len(os.sched_getaffinity(0))
+    for copies in (16, 64, 1024):
+        env = vector_env(copies=copies, horizon=10**7)
+        peers = [kind([single] * copies) for kind in (SyncVectorEnv, AsyncVectorEnv) if copies < 20]
+        for each in (env, *peers):
+            each.reset(seed=0)
+        shares, flat = np.tile(SHARES, (copies, 12, 1)), np.tile(SHARES, (copies, 12))
+        contenders = {
+            f"arrays, {cores} cores": (env.network.step, shares, cores),
+            "arrays, 1 core": (env.network.step, shares, 1),
+            f"vector_env, {cores} cores": (env.step, flat, cores),
+            "vector_env, 1 core": (env.step, flat, 1),
+        } | {type(peer).__name__: (peer.step, flat, 1) for peer in peers}
+        turns = [[measure(*contender) for contender in contenders.values()] for _ in range(5)]
+        print(f"{copies:,} copies")
+        report(dict(zip(contenders, np.median(turns, axis=0), strict=True)), unit="slots/s")
+        for peer in peers:
+            peer.close()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--crrm", metavar="PYTHON", help="a Python that has CRRM")
+    parser.add_argument("--copies", action="store_true", help="one core against all")
     parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.as_peer:
@@ -89,5 +140,7 @@ if __name__ == "__main__":
         sys.exit()
     if arguments.crrm:
         against_crrm(arguments.crrm)
+    elif arguments.copies:
+        many_copies()
     else:
         scaling()
