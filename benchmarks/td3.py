@@ -3,17 +3,24 @@
 python benchmarks/td3.py                        # against Stable-Baselines3
 python benchmarks/td3.py --peers VENV/bin/python   # and the peers of peers-td3.txt
 python benchmarks/td3.py --scaling              # other stacks, widths and batch sizes
+python benchmarks/td3.py --cores                # all cores against one
+python benchmarks/td3.py --cuda                 # a GPU against one core
 """
 
 from timing import Work, compare, in_turn, pin, rate, report  # isort: split
 
 import argparse
+import os
 import subprocess
+import time
 from contextlib import ExitStack
 from functools import partial
 from itertools import count, pairwise
 
+import numba
+import numpy as np
 import td3_peers
+import torch
 from td3_peers import ACTOR, AGENTS, BATCH, CAPACITY, CRITIC, INPUTS, OUTPUTS
 
 from ranslice.policies.stacked.tape import Tape
@@ -25,11 +32,12 @@ SECONDS = 0.5
 THESIS = TD3Settings(actor_hidden=ACTOR, critic_hidden=CRITIC, batch_size=BATCH)
 
 
-def product(agents: int, settings: TD3Settings) -> Work:
+def product(agents: int, settings: TD3Settings, device: str = "cpu") -> Work:
     ids, slots = range(agents), count()
-    learner = TD3(agents=ids, inputs=INPUTS, outputs=OUTPUTS, settings=settings, seed=0)
+    common = {"agents": ids, "seed": 0, "device": device}
+    learner = TD3(inputs=INPUTS, outputs=OUTPUTS, settings=settings, **common)
     replay = Replay(
-        agents=ids, capacity=CAPACITY, observation_size=INPUTS, action_size=OUTPUTS, seed=0
+        capacity=CAPACITY, expected=CAPACITY, observation_size=INPUTS, action_size=OUTPUTS, **common
     )
     draws = Stream(0, "benchmark", ids)
     observations, rewards = draws.uniform(0, 256, 1, INPUTS), draws.uniform(1, 256, 1)
@@ -120,9 +128,36 @@ def scaling() -> None:
         print(f"{name:26}{rates[name]:15,.0f}{value / 1e9:9.0f}{shares}")
 
 
+def cores() -> None:
+    """In wall time. A rule takes the threads that are allowed when it is first run."""
+    every = numba.config.NUMBA_NUM_THREADS = len(os.sched_getaffinity(0))
+    for agents in (12, 120, 1200):
+        measures = {}
+        for threads in (every, 1):
+            os.environ["OMP_NUM_THREADS"] = str(threads)
+            work = product(agents, THESIS)
+            work()
+            name = f"{agents:,} agents, {threads} of {every} cores"
+            measures[name] = partial(rate, work, SECONDS, time.perf_counter)
+        turns = [[measure() for measure in measures.values()] for _ in range(5)]
+        report(dict(zip(measures, np.median(turns, axis=0), strict=True)), unit="agent-updates/s")
+
+
+def cuda() -> None:
+    """In wall time. Each slot's actions come back to the host, which waits for the device."""
+    for agents in (12, 120, 1200):
+        contenders = {
+            f"{agents:,} agents, {name}": product(agents, THESIS, device)
+            for name, device in ((torch.cuda.get_device_name(), "cuda"), ("one core", "cpu"))
+        }
+        report(compare(contenders, clock=time.perf_counter), unit="agent-updates/s")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--peers", metavar="PYTHON", help="the Python that has peers-td3.txt")
-    parser.add_argument("--scaling", action="store_true", help="time other sizes instead")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--peers", metavar="PYTHON", help="the Python that has peers-td3.txt")
+    for other in (scaling, cores, cuda):
+        choice.add_argument(f"--{other.__name__}", dest="other", action="store_const", const=other)
     options = parser.parse_args()
-    scaling() if options.scaling else against_peers(options.peers)
+    options.other() if options.other else against_peers(options.peers)
