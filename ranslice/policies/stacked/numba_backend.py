@@ -5,7 +5,8 @@ matrix is ever transposed. Within a recorded rule a network adds to the rule's t
 each method records and runs a tape of its own.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,19 @@ from ranslice.arrays import Array
 from ranslice.errors import InputError
 from ranslice.policies.stacked.network import StackedMLP, padded, zeros
 from ranslice.policies.stacked.simd import BIASED, GATED, RELU
+from ranslice.policies.stacked.tape import Tape
 from ranslice.policies.stacked.tape_recorder import TapeRecorder, current_tape
 from ranslice.policies.stacked.traced import Traced
 
 _TARGET, _ONLINE = range(2)
 
 
+@dataclass(eq=False)
 class _Activations:
     """What enters each layer, `[padded input, padded batch]`."""
 
-    def __init__(self, sizes: tuple[int, ...], batch: int, make: Callable[..., Array]) -> None:
-        self.batch = batch
-        self.layers = [make(padded(inputs), padded(batch)) for inputs in sizes[:-1]]
+    batch: int
+    layers: list[Array]
 
 
 class NumbaMLP(StackedMLP):
@@ -43,17 +45,18 @@ class NumbaMLP(StackedMLP):
 
     def forward(self, x: Any, more: Any = None) -> Any:
         if tape := current_tape.get():
-            self._in_rule = _Activations(self.sizes, x.shape[1], tape.scratch)
-            return self._forward(x, more, activations=self._in_rule)[0]
+            batch = x.shape[1]
+            hidden = [tape.scratch(padded(size), padded(batch)) for size in self.sizes[1:-1]]
+            self._in_rule = _Activations(batch, [self._joined(x, more), *hidden])
+            return self._layers(x, self._in_rule.layers, _ONLINE)
         if self._outside.batch != x.shape[1]:
             self._outside = self._lasting(x.shape[1])
         return self._now(self._forward, x, more, activations=self._outside)[0].clone()
 
     def predict(self, x: Any, more: Any = None, *, target: bool = False) -> Any:
-        copy = _TARGET if target else _ONLINE
         if current_tape.get():
-            return self._forward(x, more, copy=copy)[0]
-        return self._now(self._forward, x, more, copy=copy)[0].clone()
+            return self._predict(x, more, target=target)[0]
+        return self._now(self._predict, x, more, target=target)[0].clone()
 
     def backward(self, dy: Any, *, start: int = 0) -> Any:
         if current_tape.get():
@@ -78,37 +81,44 @@ class NumbaMLP(StackedMLP):
 
     def _lasting(self, batch: int) -> _Activations:
         """Room for every agent's activations, so that they last from one tape to the next."""
-        return _Activations(self.sizes, batch, lambda *shape: zeros(1, len(self.agents), *shape))
+        shapes = [(1, len(self.agents), padded(size), padded(batch)) for size in self.sizes[:-1]]
+        return _Activations(batch, [zeros(*shape) for shape in shapes])
 
     def _forward(
-        self,
-        x: Traced,
-        more: Traced | None = None,
-        *,
-        copy: int = _ONLINE,
-        activations: _Activations | None = None,
+        self, x: Traced, more: Traced | None = None, *, activations: _Activations
     ) -> tuple[Traced]:
-        tape, batch, parts = x.tape, x.shape[1], (x,) if more is None else (x, more)
-        wanted = (len(self.agents), batch)
-        if any(part.shape[:-1] != wanted for part in parts) or self.sizes[0] != sum(
-            part.shape[-1] for part in parts
-        ):
-            raise InputError("the inputs' shape is not this network's [agent, batch, input]")
-        if activations:
-            layers = activations.layers
-        else:
-            layers = [tape.passing(n % 2, self.sizes[n], padded(batch)) for n in range(self.layers)]
-        units = x.data
-        if activations or more:
-            units = layers[0][:, :, : self.sizes[0]]
-            for part, start in zip(parts, (0, x.shape[2]), strict=False):
-                tape.copy(units[:, :, start : start + part.shape[2]], part.data)
-        y = Traced.empty(tape, batch, self.sizes[-1])
-        for layer, room in enumerate([*layers[1:], y.data]):
-            (weight, bias), out = self._operands(layer, copy), room[:, :, : self.sizes[layer + 1]]
-            tape.product(out, weight, units, BIASED if room is y.data else RELU, bias)
-            units = out
-        return (y,)
+        self._joined(x, more, activations.layers[0])
+        return (self._layers(x, activations.layers, _ONLINE),)
+
+    def _predict(self, x: Traced, more: Traced | None = None, *, target: bool) -> tuple[Traced]:
+        self._check_inputs(x, more)
+        sizes, columns = self.sizes[1:-1], padded(x.shape[1])
+        hidden = [x.tape.passing(layer % 2, size, columns) for layer, size in enumerate(sizes)]
+        inputs = self._joined(x, more) if more else x.data
+        return (self._layers(x, [inputs, *hidden], _TARGET if target else _ONLINE),)
+
+    def _joined(self, x: Traced, more: Traced | None, room: Array | None = None) -> Array:
+        """`x` above `more`, in `room`. Networks with the same inputs, like twin critics, share."""
+
+        def join() -> Array:
+            shape = (padded(self.sizes[0]), padded(x.shape[1]))
+            joined = x.tape.scratch(*shape) if room is None else room
+            x.tape.copy(joined[:, :, : x.shape[2]], x.data)
+            if more:
+                x.tape.copy(joined[:, :, x.shape[2] : self.sizes[0]], more.data)
+            return joined
+
+        self._check_inputs(x, more)
+        return x.tape.once((x, more), join)
+
+    def _layers(self, x: Traced, layers: list[Array], copy: int) -> Traced:
+        """The outputs for the first of `layers`, filling the others on the way."""
+        y = Traced.empty(x.tape, x.shape[1], self.sizes[-1])
+        units = [room[:, :, :n] for room, n in zip([*layers, y.data], self.sizes, strict=True)]
+        for layer, (below, above) in enumerate(pairwise(units)):
+            weight, bias = self._operands(layer, copy)
+            x.tape.product(above, weight, below, RELU if layer + 1 < self.layers else BIASED, bias)
+        return y
 
     def _backward(self, dy: Traced, *, activations: _Activations, start: int) -> tuple[Traced]:
         delta = self._checked(dy, activations)
@@ -124,11 +134,10 @@ class NumbaMLP(StackedMLP):
         tape, batch, delta = dy.tape, dy.shape[1], self._checked(dy, activations)
         for layer in reversed(range(frozen, self.layers)):
             units, copies = activations.layers[layer], self._copies[:, :, 1:, self._span(layer)]
-            samples = tape.passing("samples", batch, units.shape[2])
             gradient = tape.passing("gradient", 1, copies.shape[3])
             d_weight, d_bias = np.split(gradient, [delta.shape[2] * units.shape[2]], axis=3)
             d_weight = d_weight.reshape((-1, 1, delta.shape[2], units.shape[2]), copy=False)
-            tape.transpose(samples, units[..., :batch])
+            samples = _transposed(tape, units, batch, shared=layer == 0)
             tape.product(d_weight, delta[..., :batch], samples)
             tape.row_sums(d_bias, delta, batch)
             if layer > frozen:
@@ -157,8 +166,26 @@ class NumbaMLP(StackedMLP):
         weight, bias = self._layer(self._storage[copy], layer)
         return weight.numpy()[None], bias.numpy()[None, ..., None]
 
+    def _check_inputs(self, x: Traced, more: Traced | None) -> None:
+        rows, inputs = (len(self.agents), x.shape[1]), self.sizes[0]
+        others = more.shape if more else (*rows, 0)
+        if x.shape != (*rows, inputs - others[-1]) or others[:-1] != rows:
+            raise InputError("the inputs' shape is not this network's [agent, batch, input]")
+
     def _checked(self, dy: Traced, activations: _Activations) -> Array:
         expected = (len(self.agents), activations.batch, self.sizes[-1])
         if dy.shape != expected:
             raise InputError(f"{self.name}: dy has shape {dy.shape}, not {expected}")
         return dy.data
+
+
+def _transposed(tape: Tape, units: Array, batch: int, *, shared: bool) -> Array:
+    """`[batch, unit]`. What is `shared` is kept for the next network with the same `units`."""
+
+    def transpose() -> Array:
+        shape = (batch, units.shape[2])
+        samples = tape.scratch(*shape) if shared else tape.passing("samples", *shape)
+        tape.transpose(samples, units[..., :batch])
+        return samples
+
+    return tape.once(id(units), transpose) if shared else transpose()

@@ -1,6 +1,6 @@
 """Writing down instructions for the compiled loop, and running them on one core or several."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,18 +45,25 @@ class Tape:
         self.agents = agents
         self._threads = min(cores(), agents)
         self._instructions: list[_Instruction] = []
-        self._shared: dict[Hashable, Any] = {}
+        self._made: dict[Hashable, Array] = {}
+        self._passing: dict[Hashable, Array] = {}
         self._parts: list[tuple[Array, Array, int, int]] = []
 
     def scratch(self, *shape: int) -> Array:
         """Zeros that the agents use in turn."""
         return zeros(self._threads, 1, *shape)
 
+    def once(self, key: Hashable, make: Callable[[], Array]) -> Array:
+        """What `make` gave when `key` was first asked for."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
     def passing(self, name: Hashable, rows: int, columns: int) -> Array:
         """Scratch that the next request for `name` may hand out again, still in the cache."""
-        room = self._shared.get(name)
+        room = self._passing.get(name)
         if room is None or room.shape[2] < rows * columns:
-            room = self._shared[name] = self.scratch(rows * columns)
+            room = self._passing[name] = self.scratch(rows * columns)
         return room[..., : rows * columns].reshape((self._threads, 1, rows, columns), copy=False)
 
     def product(
