@@ -8,13 +8,11 @@ import argparse
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
-RANSLICE = Path(sys.executable).with_name("ranslice")
+from timing import RANSLICE
 
 
 def sweep_seconds(cores, steps):

@@ -11,8 +11,7 @@ import logging
 import tempfile
 from pathlib import Path
 
-from imports import PRODUCT, measure
-from timing import compare, pin
+from timing import RANSLICE, compare, pin, run_process
 
 # isort: split
 import numpy as np
@@ -66,8 +65,8 @@ def time_decide(run: Path, method: str, cells: int) -> None:
     log = slot.iloc[np.arange(4 * cells) % len(slot)].assign(cell=np.repeat(names, 4))
     write_table(log, run / "slot.csv", overwrite=True)
     options = "--sites", run / "sites.csv", "--out", run / "budgets.json", "--overwrite"
-    runs = [measure(PRODUCT, "decide", run, run / "slot.csv", *options) for _ in range(3)]
-    wall, cpu, _ = np.median(runs, axis=0)
+    runs = [run_process(RANSLICE, "decide", run, run / "slot.csv", *options) for _ in range(3)]
+    wall, cpu = np.median([usage[:2] for usage in runs], axis=0)
     print(f"| `{method}` | {cells:,} | {wall:.1f} | {cpu:.1f} |", flush=True)
 
 

@@ -7,14 +7,12 @@ Each job is a process of its own, so its time includes start-up and its peak mem
 
 import argparse
 import multiprocessing
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-PRODUCT = "import sys; from ranslice.cli.main import main; sys.exit(main())"
+from timing import RANSLICE, pin, run_process
+
 PEER = (
     "import sys, pandas; "
     "pandas.read_csv(sys.argv[1], sep=sys.argv[2], decimal=sys.argv[3], parse_dates=['time'])"
@@ -25,6 +23,12 @@ CELLS, SLICES = 250, ("video", "web", "stream", "control")
 
 def write_log(path: Path, rows: int, separator: str, decimal: str) -> None:
     """A long log with TS 28.552 counters, ten columns wide."""
+    # In another process, since a child's peak memory starts from its parent's.
+    with multiprocessing.Pool(1) as pool:
+        pool.apply(_write_log, (path, rows, separator, decimal))
+
+
+def _write_log(path: Path, rows: int, separator: str, decimal: str) -> None:
     import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -53,31 +57,18 @@ def write_log(path: Path, rows: int, separator: str, decimal: str) -> None:
     pyarrow.csv.write_csv(pa.table(table), path, style)
 
 
-def measure(*arguments: object) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak GB of one Python process."""
-    start = time.perf_counter()
-    job = subprocess.Popen([sys.executable, "-c", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(job.pid, 0)
-    if status:
-        sys.exit(f"failed: {arguments}")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     sizes = parser.parse_args().rows
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    pin()
     print("| Rows | Form | MB | Wall s | CPU s | Peak GB | pandas CPU s | pandas / ranslice |")
     for rows, separator, decimal in [*((rows, ",", ".") for rows in sizes), (1_000_000, ";", ",")]:
         with tempfile.TemporaryDirectory() as folder:
             log, ours, theirs = (Path(folder, f"{name}.csv") for name in ("log", "ours", "theirs"))
-            # In another process, since a child's peak memory starts from its parent's.
-            writer = multiprocessing.Process(target=write_log, args=(log, rows, separator, decimal))
-            writer.start()
-            writer.join()
-            wall, cpu, peak = measure(PRODUCT, "import", "kpis", log, "--out", ours)
-            _, peer, _ = measure(PEER, log, separator, decimal, theirs)
+            write_log(log, rows, separator, decimal)
+            wall, cpu, peak, _ = run_process(RANSLICE, "import", "kpis", log, "--out", ours)
+            peer = run_process(sys.executable, "-c", PEER, log, separator, decimal, theirs).cpu_s
             form, megabytes = f"1{decimal}5{separator}2{decimal}5", log.stat().st_size / 1e6
             print(
                 f"| {rows:,} | `{form}` | {megabytes:.0f} "

@@ -9,12 +9,18 @@ Import this module before NumPy or torch, so that their thread pools start with 
 
 import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 for _library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{_library}_NUM_THREADS"] = "1"
 
+RANSLICE = Path(sys.executable).with_name("ranslice")
 Work = Callable[[], float]
 """Does a short piece of work and returns how many units (steps, updates) that was."""
 
@@ -68,3 +74,26 @@ def report(rates: Mapping[str, float], *, unit: str) -> None:
     for name, value in rates.items():
         ratio = "" if name == product else f"  {product} is {ours / value:.2f}x"
         print(f"{name:{width}}  {value:12,.0f} {unit}{ratio}", flush=True)
+
+
+class Usage(NamedTuple):
+    """What a process took, from start to exit, and what it printed."""
+
+    wall_s: float
+    cpu_s: float
+    peak_gb: float
+    output: str
+
+
+def run_process(*arguments: object, **options: Any) -> Usage:
+    """Run a program with the `options` of `Popen`, and raise if it fails."""
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, arguments)), stdout=log, stderr=log, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall_s, process.returncode = time.perf_counter() - start, status
+        log.seek(0)
+        output = log.read()
+    if status:
+        raise RuntimeError(f"{process.args} failed:\n{output[-2000:]}")
+    return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6, output)

@@ -1,0 +1,72 @@
+"""Networks and tables for `run.py`. A seed draws their sizes and shapes, so none is tuned to."""
+
+import json
+import math
+import random
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from imports import write_log
+
+SIZES = {
+    "small": {"sites": 6, "slots": 2000, "rows": 20_000},
+    "large": {"sites": 80, "slots": 400, "rows": 600_000},
+}
+_SITE_DISTANCE_M, _METRES_PER_DEGREE = 600, 111_320
+
+
+def write_inputs(folder: Path, size: str, seed: int) -> dict[str, int]:
+    """Write a scenario and a user's three tables, and return their numbers of cells and so on.
+
+    Both sizes of a seed have the same slices and the same load in a cell.
+    """
+    draw = random.Random(seed)
+    counts = {name: round(mean * draw.uniform(0.85, 1.15)) for name, mean in SIZES[size].items()}
+    names = [f"slice-{number}" for number in range(draw.choice((3, 5)))]
+    network = {
+        "horizon": counts["slots"],
+        "map_seed": 1000 + seed,
+        "radio": {"model": draw.choice(("winner", "uma")), "pixel_m": 20},
+        "slices": [
+            {
+                "name": name,
+                "required_mbps": draw.uniform(2, 12) / len(names),
+                "required_delay_ms": draw.uniform(1, 5),
+            }
+            for name in names
+        ],
+        "groups": [{"slice": name, "size": draw.randint(8, 20)} for name in names],
+        "layout": {"cells": (cells := _cells(counts["sites"], draw))},
+    }
+    (folder / "network.yaml").write_text(json.dumps(network))
+
+    sites = (
+        f"{cell['name']},{cell['y_m'] / _METRES_PER_DEGREE + 1:.6f},"
+        f"{cell['x_m'] / _METRES_PER_DEGREE + 1:.6f},{cell['azimuth_deg']}\n"
+        for cell in cells
+    )
+    (folder / "sites.csv").write_text("".join(["cell,lat,lon,azimuth\n", *sites]))
+    with (folder / "traffic.csv").open("w") as traffic:
+        traffic.write("time,series,value\n")
+        for row in range(counts["rows"]):
+            minutes, series = divmod(row, len(names))
+            time = datetime(2025, 1, 1) + timedelta(minutes=minutes)
+            traffic.write(f"{time},{names[series]},{draw.uniform(0, 500):.2f}\n")
+    write_log(folder / "counters.csv", counts["rows"], ";", ",")
+    return counts | {"cells": len(cells), "slices": len(names)}
+
+
+def _cells(sites: int, draw: random.Random) -> list[dict[str, object]]:
+    """Three-sector sites, each anywhere near its point of a square grid."""
+    cells = []
+    for site in range(sites):
+        x_m, y_m = (
+            round(_SITE_DISTANCE_M * (place + draw.uniform(-0.3, 0.3)))
+            for place in divmod(site, math.isqrt(sites))
+        )
+        turn = draw.randrange(120)
+        cells += [
+            {"name": f"gnb{site}-{n}", "x_m": x_m, "y_m": y_m, "azimuth_deg": turn + 120 * n}
+            for n in range(3)
+        ]
+    return cells

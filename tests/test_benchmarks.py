@@ -1,0 +1,32 @@
+"""The benchmark command covers every command, and still runs. Nothing here depends on a time."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+from typer.main import get_command
+
+from ranslice.cli.main import build_app
+
+FOLDER = Path(__file__).parents[1] / "benchmarks"
+
+
+def test_every_command_has_a_case_that_it_accepts():
+    commands, seen = get_command(build_app()).commands, set()
+    for case in runpy.run_path(str(FOLDER / "cases.py"))["CASES"]:
+        program, *arguments = case.line.format(slots=1).split()
+        if program == "ranslice" and arguments != ["--help"]:
+            commands[arguments[0]].make_context(arguments[0], arguments[1:])
+            seen.add(arguments[0])
+    assert seen == commands.keys()
+
+
+def test_a_case_is_listed_with_its_bare_loop():
+    command = [sys.executable, FOLDER / "run.py", "--small", "Gymnasium", "help"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "|" in line]
+    face, *others = (dict(zip(rows[0], row, strict=True)) for row in rows[2:])
+    assert face["Case"] == "Gymnasium: step"
+    assert float(face["Gap"]) > 0
+    assert {row["Case"] for row in others} == {"arrays: step", "--help"}
