@@ -1,6 +1,7 @@
 """What the team that runs an exported model needs to know about it."""
 
 import hashlib
+from itertools import compress
 from typing import Any
 
 from ranslice.deploy.actors import Actor
@@ -27,7 +28,7 @@ _MEANINGS = {  # unit, meaning
 }
 _SERVES = {
     "any": "any cells, in any number",
-    "own": "any of `cells`, each named by the input `cell`",
+    "own": "any of `controlled_cells`, each named by the input `cell`",
     "all": "all of `cells` at once, in their order",
 }
 
@@ -54,6 +55,7 @@ def describe(placed: Placed, actor: Actor, model: Any) -> dict[str, Any]:
             {"name": name, "neighbours": [names[other] for other in row if other >= 0]}
             for name, row in zip(names, neighbours, strict=True)
         ],
+        "controlled_cells": list(compress(names, placed.controlled())),
         "training": job.model_dump(mode="json", exclude={"method", "transfer"}),
     }
 

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def decide(
     settings: Mapping[str, Any] | None = None,
     shadow: bool = False,
 ) -> dict[str, Any]:
-    """Every cell's budgets for the slot after the log `kpis`, as TS 28.541 objects.
+    """Every controlled cell's budgets for the slot after the log `kpis`, as TS 28.541 objects.
 
     The network is the run's, unless `scenario` or `sites` gives another. `settings` changes it,
     or `guard`, by dotted key. With `shadow`, the result is instead a comparison of the policy's
@@ -66,12 +67,12 @@ def decide(
     }
     with one_thread():
         if shadow:
-            result |= compare(made, network)
+            result |= compare(made, network, placed.controlled())
             if not result["compared"]:
                 raise InputError(f"{kpis}: --shadow needs two slots in a row, with their budgets")
             return result
         (last,) = deque(made, maxlen=1)
-    return result | _budgets(last, network)
+    return result | _budgets(last, network, placed.controlled())
 
 
 def _need_columns(log: KpiLog, fields: list[int], path: Pathish, why: str) -> None:
@@ -82,16 +83,16 @@ def _need_columns(log: KpiLog, fields: list[int], path: Pathish, why: str) -> No
         )
 
 
-def _budgets(decision: Decision, network: Scenario) -> dict[str, Any]:
+def _budgets(decision: Decision, network: Scenario, controlled: Array) -> dict[str, Any]:
     names = network.cell_names
     return {
         "kpis_time": decision.report.time.isoformat(),
         "fell_back": {
             names[cell]: _why(decision.report.missing[:, cell], network)
-            for cell in np.flatnonzero(decision.fell_back)
+            for cell in np.flatnonzero(decision.fell_back & controlled)
         },
-        "limited": [names[cell] for cell in np.flatnonzero(decision.limited)],
-        "NrCellDu": cell_objects(decision.percent, network),
+        "limited": [names[cell] for cell in np.flatnonzero(decision.limited & controlled)],
+        "NrCellDu": list(compress(cell_objects(decision.percent, network), controlled)),
     }
 
 

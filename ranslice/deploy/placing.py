@@ -1,9 +1,11 @@
 """A run's policy on the network that it is to decide for, which need not be its own."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from ranslice.arrays import Array
 from ranslice.data.table import listed
@@ -16,6 +18,7 @@ from ranslice.envs.scenario import Scenario
 from ranslice.errors import InputError
 from ranslice.jobs.saved import Saved
 from ranslice.trainers.controller import Controller
+from ranslice.trainers.measures import controlled_cells
 
 MAX_MAPPED_PIXELS = 300_000
 """The size up to which a coverage map is quick enough to make for one decision."""
@@ -30,6 +33,12 @@ class Placed:
     network: Scenario
     policy: Controller
     actor: Actor | None
+
+    def controlled(self) -> Array:
+        """`[cell]`: whether the policy is to set the cell's budgets."""
+        mask = np.zeros(len(self.network.cell_names), bool)
+        mask[controlled_cells(self.network) or slice(None)] = True
+        return mask
 
     def neighbours(self) -> Array:
         """`[cell, neighbour]` as the simulator finds them, or an estimate if its map is large."""
@@ -60,7 +69,7 @@ def place(
         )
     trained = actor_of(saved.controller())
     if trained and trained.serves != "any":
-        network = _in_order_of(own, network)
+        network = _in_trained_cells(own, _in_order_of(own, network))
     names, trained_names = network.slice_names, own.slice_names
     reordered = names != trained_names and set(names) == set(trained_names)
     if trained and trained.ordered_slices and reordered:
@@ -102,18 +111,37 @@ def _in_order_of(own: Scenario, network: Scenario) -> Scenario:
     return _with_layout(network, {"cells": ordered})
 
 
+def _in_trained_cells(own: Scenario, network: Scenario) -> Scenario:
+    """`network` controlled only where the run was, since it has learnt nothing for other cells."""
+    if not (trained := controlled_cells(own)):
+        return network
+    wanted = controlled_cells(network) or trained
+    if untrained := sorted(set(wanted) - set(trained)):
+        names = own.cell_names
+        raise InputError(
+            "controlled_cells: the run has learnt no policy for "
+            f"{listed([names[cell] for cell in untrained], 3)}"
+        )
+    return network.model_copy(update={"controlled_cells": tuple(wanted)})
+
+
 def _with_layout(network: Scenario, layout: dict[str, Any]) -> Scenario:
     """`network` with other cells. What it says of single cells follows them by name."""
-    moved: Scenario = load_scenario(network, {"layout": layout, "requirements": [], "events": []})
-    names = set(moved.cell_names)
-    before, kept = network.cell_names, {}
+    of_cells = {"requirements": [], "events": [], "controlled_cells": None}
+    moved: Scenario = load_scenario(network, {"layout": layout, **of_cells})
+    before, names = network.cell_names, set(moved.cell_names)
+
+    def remaining(cells: Iterable[int | str] | None) -> tuple[str, ...]:
+        found = (before[index] for index in network.cell_indices(cells or ()))
+        return tuple(name for name in found if name in names)
+
+    kept: dict[str, Any] = {"controlled_cells": remaining(network.controlled_cells) or None}
     for field in ("requirements", "events"):
         items = []
         for item in getattr(network, field):
-            cells = [before[index] for index in network.cell_indices(item.cells or ())]
             if item.cells is None:
                 items.append(item)
-            elif remaining := tuple(name for name in cells if name in names):
-                items.append(item.model_copy(update={"cells": remaining}))
+            elif cells := remaining(item.cells):
+                items.append(item.model_copy(update={"cells": cells}))
         kept[field] = tuple(items)
     return moved.model_copy(update=kept)

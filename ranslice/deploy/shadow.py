@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ranslice.arrays import Array
 from ranslice.deploy.decisions import Decision
 from ranslice.deploy.ratios import whole_percent
 from ranslice.envs.kpis import SHARE
@@ -15,10 +16,10 @@ from ranslice.trainers.measures import SLA_TOLERANCE
 _SUMS = ("slots", "applied", "proposed", "distance", "missed", "more_when_missed", "below_load")
 
 
-def compare(decisions: Iterable[Decision], scenario: Scenario) -> dict[str, Any]:
+def compare(decisions: Iterable[Decision], scenario: Scenario, controlled: Array) -> dict[str, Any]:
     """Set each decision beside the budgets that the log has for the slot after it.
 
-    A cell is compared only where that slot is in the log and gives all of its budgets.
+    A `controlled` cell is compared where that slot is in the log and gives all of its budgets.
     """
     cell_names = scenario.cell_names
     sums = np.zeros((len(_SUMS), len(scenario.slices)))
@@ -29,7 +30,7 @@ def compare(decisions: Iterable[Decision], scenario: Scenario) -> dict[str, Any]
         kpis = report.kpis
         if kpis.slot != decision.report.kpis.slot + 1:
             continue
-        known = ~report.missing[SHARE].any(axis=1)
+        known = controlled & ~report.missing[SHARE].any(axis=1)
         proposed, applied = decision.percent, whole_percent(np.nan_to_num(kpis.share))
         compared += int(known.sum())
         fell_back += int(decision.fell_back[known].sum())

@@ -209,6 +209,18 @@ def test_specialists_follow_their_cells_by_name(run_of, saved_as):
     assert np.abs(np.subtract(*(list(budgets(r).values()) for r in (reordered, own)))).max() <= 3
 
 
+def test_a_run_that_controlled_some_cells_sets_only_their_budgets(run_of, saved_as):
+    run = run_of("dirp", ("controlled_cells", (1, 4)))
+    log, own = run / "evaluation.csv", Saved.open(run).job.checked_scenario
+    found = budgets(decide(run, log))
+    assert list(found) == ["cell_1", "cell_4"]
+    assert budgets(decide(run, log, sites=saved_as(sites_of(own)[::-1], "sites.csv"))) == found
+    assert budgets(decide(run, log, settings={"controlled_cells": None})) == found
+    assert decide(run, log, shadow=True)["compared"] == 2 * 11
+    with pytest.raises(InputError, match="no policy for 'cell_0'"):
+        decide(run, log, settings={"controlled_cells": [0, 1]})
+
+
 def test_a_cells_own_requirement_follows_its_name_to_other_sites(run, saved_as):
     own = Saved.open(run).job.checked_scenario
     scenario = load_scenario(own, {"requirements": [{"cells": [0, 1], "required_mbps": 9}]})
