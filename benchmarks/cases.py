@@ -13,7 +13,7 @@ class Case:
     unit: str | None = "cell-slot"
     """Of its work: `cell-slot`, `cell` or `row`. Without one it runs once, not in both sizes."""
     bare: str | None = None
-    """The case that does the heart of the same work on arrays."""
+    """The case that does the heart of the same work on arrays, if it times none itself."""
     after: str | None = None
     """The case whose files it reads."""
     ray: bool = False
@@ -29,17 +29,16 @@ def _train(method: str, options: str = "") -> str:
 
 
 def _family(method: str) -> list[Case]:
-    train, loop, decide = f"train {method}", f"arrays: learn {method}", f"arrays: decide {method}"
+    train, loop = f"train {method}", f"arrays: learn {method}"
     return [
         Case(loop, f"learn {method}"),
         Case(train, _train(method, f"--out {method}"), bare=loop),
-        Case(decide, f"act {method} arrays", after=train),
-        Case(f"Python: act {method}", f"act {method} dicts", after=train, bare=decide),
+        Case(f"Python: act {method}", f"act {method}", after=train),
     ]
 
 
 FAMILIES = ("sliceset", "dirp", "central", "dqn", "ppo", "idla")
-_STEP, _PLAY, _DIRP = "arrays: step", "arrays: play need", "arrays: learn dirp"
+_PLAY, _DIRP = "arrays: play need", "arrays: learn dirp"
 _LOG, _RUN = "evaluate --kpi-log", "train sliceset"
 _THESIS = "ranslice train urban-12 --method tl-dirp"
 
@@ -50,10 +49,9 @@ CASES = [
     Case("train urban-12 tl-dirp", _THESIS, unit=None),
     Case("train urban-12 sliceset", "ranslice train urban-12", unit=None),
     Case("train packet-cell ppo", "ranslice train packet-cell", unit=None),
-    Case(_STEP, "step_arrays"),
-    Case("PettingZoo: step", "step_pettingzoo", bare=_STEP),
-    Case("Gymnasium: step", "step_gymnasium", bare=_STEP),
-    Case("RLlib: step", "step_rllib", bare=_STEP),
+    Case("PettingZoo: step", "step pettingzoo"),
+    Case("Gymnasium: step", "step gymnasium"),
+    Case("RLlib: step", "step rllib"),
     *(case for method in FAMILIES for case in _family(method)),
     Case("Python: train dirp", "train dirp", bare=_DIRP),
     Case("RLlib: train dirp", _train("dirp", "--engine rllib"), bare=_DIRP, ray=True),

@@ -9,8 +9,8 @@ from pathlib import Path
 from imports import write_log
 
 SIZES = {
-    "small": {"sites": 6, "slots": 2000, "rows": 20_000},
-    "large": {"sites": 80, "slots": 400, "rows": 600_000},
+    "small": {"sites": 6, "slots": 1000, "rows": 20_000},
+    "large": {"sites": 60, "slots": 250, "rows": 600_000},
 }
 _SITE_DISTANCE_M, _METRES_PER_DEGREE = 600, 111_320
 

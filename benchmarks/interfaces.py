@@ -2,7 +2,8 @@
 
     python benchmarks/interfaces.py FUNCTION ARGUMENT...   # in a folder of `inputs.py`
 
-A function returns its slots per CPU-second, without imports and after a warm-up.
+A function returns its slots per CPU-second, without imports and after a warm-up. One that can
+take turns with its bare loop returns that one's too.
 """
 
 from timing import compare, rate  # isort: skip
@@ -20,83 +21,59 @@ NETWORK, ENDLESS = "network.yaml", {"horizon": 10**7}
 WARM_UP_SLOTS = 120
 
 
-def steady(call):
-    """The rate of a call that takes one slot."""
+def steady(call, bare):
+    """The rates of two calls that each take one slot, in turn."""
 
-    def work():
-        for _ in range(10):
-            call()
-        return 10
+    def ten(call):
+        return lambda: len([call() for _ in range(10)])
 
-    return compare({"work": work}, seconds=0.1, rounds=3)["work"]
+    return compare({"call": ten(call), "bare": ten(bare)}, seconds=0.04).values()
 
 
 def once(run):
     """The rate of `run(scenario, slots)` over the network's whole horizon."""
     run("urban-12", WARM_UP_SLOTS)
     slots = load_scenario(NETWORK).horizon
-    return rate(lambda: [run(NETWORK, slots), slots][1], seconds=0)
+    return [rate(lambda: [run(NETWORK, slots), slots][1], seconds=0)]
 
 
-def step_arrays():
+def step(face):
+    if face == "rllib":
+        from ranslice.trainers.rllib.env import RLlibMultiCellEnv
+
+        env = RLlibMultiCellEnv({"scenario": NETWORK} | ENDLESS)
+    else:
+        env = {"pettingzoo": parallel_env, "gymnasium": central_env}[face](NETWORK, **ENDLESS)
     world = build_world(load_scenario(NETWORK, ENDLESS))
-    world.reset(0)
-    return steady(lambda: world.reward(world.step(world.default_shares)))
+    env.reset(seed=0), world.reset(0)
+    shares = world.default_shares.astype(np.float32)
+    action = shares.ravel() if face == "gymnasium" else dict(zip(env.agents, shares, strict=True))
+    return steady(lambda: env.step(action), lambda: world.reward(world.step(shares)))
 
 
-def step_pettingzoo():
-    return _step_agents(env := parallel_env(NETWORK, **ENDLESS), env.network)
-
-
-def step_rllib():
-    from ranslice.trainers.rllib.env import RLlibMultiCellEnv
-
-    return _step_agents(
-        env := RLlibMultiCellEnv({"scenario": NETWORK} | ENDLESS), env.cells.network
-    )
-
-
-def _step_agents(env, network):
-    env.reset(seed=0)
-    actions = dict(zip(env.agents, network.default_shares.astype(np.float32), strict=True))
-    return steady(lambda: env.step(actions))
-
-
-def step_gymnasium():
-    env = central_env(NETWORK, **ENDLESS)
-    env.reset(seed=0)
-    action = env.network.default_shares.ravel().astype(np.float32)
-    return steady(lambda: env.step(action))
-
-
-def act(run, face):
-    """A trained policy's decisions on a day of slots, from `dicts` or from `arrays`."""
-    from ranslice.trainers.threads import one_thread
-
+def act(run):
+    """A trained policy's decisions on recorded slots, from PettingZoo's dicts and from arrays."""
     policy, env = ranslice.load_policy(run), parallel_env(NETWORK)
-    seen, day = env.reset(seed=0), []
-    for _ in range(96):
-        observations, *_, infos = env.step(policy.act(*seen))
-        seen = observations, infos
-        day.append(seen if face == "dicts" else [env.kpis])
-    call, slots = policy.act if face == "dicts" else policy.decide, cycle(day)
-    with one_thread():
-        return steady(lambda: call(*next(slots)))
+    dicts, arrays = [env.reset(seed=0)], [env.kpis]
+    for _ in range(24):
+        observations, *_, infos = env.step(policy.act(*dicts[-1]))
+        dicts.append((observations, infos))
+        arrays.append(env.kpis)
+    dicts, arrays = cycle(dicts), cycle(arrays)
+    return steady(lambda: policy.act(*next(dicts)), lambda: policy.decide(next(arrays)))
 
 
 def learn(method):
     """Building the world and learning in it, with nothing recorded, saved or evaluated."""
     from ranslice.jobs.job import plan_job
     from ranslice.trainers.loop import Rollout, training_seed
-    from ranslice.trainers.threads import one_thread
 
     def run(scenario, slots):
         job = plan_job(scenario, method=method, steps=slots, seed=0, changes={})
         rollout = Rollout(build_world(job.checked_scenario), training_seed(0))
         rollout.learn(job.controller(0), slots, lambda kpis, rewards: None)
 
-    with one_thread():
-        return once(run)
+    return once(run)
 
 
 def play(baseline):
@@ -131,4 +108,4 @@ def evaluate(name):
 
 if __name__ == "__main__":
     function, *arguments = sys.argv[1:]
-    print("slots a second:", globals()[function](*arguments))
+    print("slots a second:", *globals()[function](*arguments))

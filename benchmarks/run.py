@@ -9,11 +9,13 @@ work. Growth is the time of a unit of work on the large input over that on the s
 """
 
 import argparse
+import math
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from cases import CASES, Case
 from inputs import SIZES, write_inputs
@@ -21,6 +23,14 @@ from timing import RANSLICE, Usage, pin, run_process
 
 HERE = Path(__file__).resolve().parent
 HEADER = "Case", "Size", "Wall, s", "CPU, s", "Peak, GB", "µs for each", "Gap", "Growth"
+
+
+class Result(NamedTuple):
+    """What a case's process took, and the seconds for one unit of its work and its bare loop's."""
+
+    usage: Usage
+    unit_s: float
+    bare_s: float = math.inf
 
 
 def select(words: list[str], *, long: bool) -> list[Case]:
@@ -34,38 +44,35 @@ def select(words: list[str], *, long: bool) -> list[Case]:
     return chosen
 
 
-def measure(case: Case, folder: Path, counts: dict[str, int]) -> tuple[Usage, float]:
-    """What the case's process took, and the seconds of one unit of its work."""
+def measure(case: Case, folder: Path, counts: dict[str, int]) -> Result:
     program, *arguments = case.line.format(**counts).split()
     cold = {"NUMBA_CACHE_DIR": str(folder / "compiled")} if case.cold else {}
     options = {"cwd": folder, "env": os.environ | cold, "preexec_fn": None if case.ray else pin}
     if program != "ranslice":
         usage = run_process(sys.executable, HERE / "interfaces.py", program, *arguments, **options)
-        return usage, 1 / (float(usage.output.split("a second:")[1].split()[0]) * counts["cells"])
+        rates = usage.output.partition("slots a second:")[2].splitlines()[0].split()
+        return Result(usage, *(1 / float(rate) / counts["cells"] for rate in rates))
     usage = run_process(RANSLICE, *arguments, **options)
-    units = counts["cells"] * counts["slots"] if case.unit == "cell-slot" else 1
-    return usage, (usage.wall_s if case.ray else usage.cpu_s) / counts.get(f"{case.unit}s", units)
+    units = math.prod(counts[f"{part}s"] for part in case.unit.split("-")) if case.unit else 1
+    return Result(usage, (usage.wall_s if case.ray else usage.cpu_s) / units)
 
 
-def table(results: dict[tuple[str, str], tuple[Usage, float]]) -> str:
+def table(results: dict[tuple[str, str], Result]) -> str:
     """Markdown, by the larger of gap and growth. Rows without either follow, by time."""
     cases, rows = {case.name: case for case in CASES}, []
-    for (name, size), (usage, seconds) in results.items():
+    for (name, size), (usage, unit_s, bare_s) in results.items():
         case = cases[name]
-        gap = seconds / results[case.bare, size][1] if case.bare else 0
-        growth = seconds / results[name, "small"][1] if size == "large" else 0
+        gap = unit_s / (results[case.bare, size].unit_s if case.bare else bare_s)
+        growth = unit_s / results[name, "small"].unit_s if size == "large" else 0
         figures = f"{usage.wall_s:.1f}", f"{usage.cpu_s:.1f}", f"{usage.peak_gb:.2f}"
-        each = f"{1e6 * seconds:,.2f} {case.unit}" if case.unit else ""
+        each = f"{1e6 * unit_s:,.1f} {case.unit:9}" if case.unit else ""
         ratios = (f"{ratio:.2f}" if ratio else "" for ratio in (gap, growth))
         cells = name, size if case.unit else "", *figures, each, *ratios
         rows.append(((max(gap, growth), usage.wall_s), cells))
     lines = [HEADER, ["---"] * 2 + ["---:"] * 6, *(cells for _, cells in sorted(rows)[::-1])]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligned = [str.ljust] * 2 + [str.rjust] * 6
-    return "\n".join(
-        f"| {' | '.join(map(lambda align, *cell: align(*cell), aligned, line, widths))} |"
-        for line in lines
-    )
+    form = " | ".join(f"{{:{side}{width}}}" for side, width in zip("<<>>>>>>", widths, strict=True))
+    return "\n".join(f"| {form.format(*line)} |" for line in lines)
 
 
 def main() -> None:
@@ -88,8 +95,8 @@ def main() -> None:
             counts = write_inputs(Path(folder), size, given.seed)
             print(f"{size}:", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
             for case in (case for case in cases if case.unit or size == "small"):
-                usage, _ = results[case.name, size] = measure(case, Path(folder), counts)
-                print(f"{usage.wall_s:6.1f} s  {case.name}", file=sys.stderr)
+                result = results[case.name, size] = measure(case, Path(folder), counts)
+                print(f"{result.usage.wall_s:6.1f} s  {case.name}", file=sys.stderr)
     print(f"\n{table(results)}\n", flush=True)
     for script, option in (("td3.py", "peers"), ("simulator.py", "crrm")):
         if python := getattr(given, option):

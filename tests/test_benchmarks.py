@@ -22,11 +22,11 @@ def test_every_command_has_a_case_that_it_accepts():
     assert seen == commands.keys()
 
 
-def test_a_case_is_listed_with_its_bare_loop():
+def test_chosen_cases_are_listed_with_their_gaps():
     command = [sys.executable, FOLDER / "run.py", "--small", "Gymnasium", "help"]
     lines = subprocess.check_output(command, text=True).splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "|" in line]
-    face, *others = (dict(zip(rows[0], row, strict=True)) for row in rows[2:])
+    face, other = (dict(zip(rows[0], row, strict=True)) for row in rows[2:])
     assert face["Case"] == "Gymnasium: step"
     assert float(face["Gap"]) > 0
-    assert {row["Case"] for row in others} == {"arrays: step", "--help"}
+    assert (other["Case"], other["Gap"]) == ("--help", "")
