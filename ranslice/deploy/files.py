@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ranslice.trainers.checkpoint import replacing
+from ranslice.files import replacing
 
 
 def write_json(content: Mapping[str, Any], path: Path) -> None:

@@ -45,7 +45,7 @@ class Placed:
         network, own = self.network, self.saved.job.checked_scenario
         map_settings = ("layout", "radio", "map_seed", "groups")
         if all(getattr(network, name) == getattr(own, name) for name in map_settings):
-            return self.saved.state["neighbours"]
+            return self.saved.outline["neighbours"]
         masts = masts_of(network.layout)
         _, spacing_m = site_spacing(masts, network.layout.site_distance_m)
         if ((spacing_m / network.radio.pixel_m) ** 2).sum() <= MAX_MAPPED_PIXELS:
@@ -67,7 +67,7 @@ def place(
             f"sharing: the policy was trained for {own.sharing!r}, not {network.sharing!r}; "
             f"adapt it with `ranslice transfer --set sharing={network.sharing}`"
         )
-    trained = actor_of(saved.controller())
+    trained = actor_of(saved.policy())
     if trained and trained.serves != "any":
         network = _in_trained_cells(own, _in_order_of(own, network))
     names, trained_names = network.slice_names, own.slice_names

@@ -18,6 +18,7 @@ from ranslice.envs.layout import cells_of
 from ranslice.envs.loading import Pathish, ScenarioSource, load_scenario
 from ranslice.envs.scenario import MAX_CELLS, MAX_SLICES, Layout, Scenario
 from ranslice.errors import InputError
+from ranslice.files import write_json
 from ranslice.jobs.job import plan_job
 from ranslice.jobs.logs import cell_positions, planned_table, slice_positions
 from ranslice.methods.idla import METHODS, Idla
@@ -87,12 +88,12 @@ def fit(
         estimator.fit(late, epochs=controller.settings.refit_epochs, older=early)
 
         neighbours = np.full((len(network.cell_names), 1), -1)  # IDLA reads no messages
-        folder.write_json(folder.settings, job.describe(neighbours))
+        write_json(folder.settings, job.describe(neighbours))
         state = {"job": job.model_dump_json(), "stage": 0, "neighbours": neighbours}
         state["controller"] = controller.state_dict()
         folder.save(state, slots=steps, stage=job.stages()[0][0].name)
         summary["seconds"] = time.perf_counter() - began
-        folder.write_json(folder.summary, summary)
+        write_json(folder.summary, summary)
     return summary | {"out": str(folder.path)}
 
 

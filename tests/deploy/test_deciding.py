@@ -214,7 +214,8 @@ def test_a_run_that_controlled_some_cells_sets_only_their_budgets(run_of, saved_
     log, own = run / "evaluation.csv", Saved.open(run).job.checked_scenario
     found = budgets(decide(run, log))
     assert list(found) == ["cell_1", "cell_4"]
-    assert budgets(decide(run, log, sites=saved_as(sites_of(own)[::-1], "sites.csv"))) == found
+    sites = sites_of(own).assign(cell=own.cell_names)[::-1]
+    assert budgets(decide(run, log, sites=saved_as(sites, "sites.csv"))) == found
     assert budgets(decide(run, log, settings={"controlled_cells": None})) == found
     assert decide(run, log, shadow=True)["compared"] == 2 * 11
     with pytest.raises(InputError, match="no policy for 'cell_0'"):
