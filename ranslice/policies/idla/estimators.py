@@ -8,9 +8,9 @@ import math
 from typing import Annotated, Literal
 
 import numpy as np
+import scipy
 import torch
 from pydantic import Field
-from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
 from ranslice.arrays import Array, Floats, State
@@ -68,7 +68,7 @@ def label_weights(labels: Array) -> Array:
     """LDS: one over the smoothed density at each label, scaled to a mean of 1 (Eq. 9.25)."""
     bins = np.minimum((labels * _LABEL_BINS).astype(np.int64), _LABEL_BINS - 1)
     counts = np.bincount(bins, minlength=_LABEL_BINS).astype(np.float64)
-    weights = 1 / gaussian_filter1d(counts, _LABEL_KERNEL_BINS)[bins]
+    weights = 1 / scipy.ndimage.gaussian_filter1d(counts, _LABEL_KERNEL_BINS)[bins]
     return (weights / weights.mean()).astype(np.float32)
 
 

@@ -7,13 +7,14 @@ Both solvers read that curve from a table, which one batched pass of the estimat
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numba import njit
 from pydantic import Field
-from scipy.interpolate import PchipInterpolator
 
 from ranslice.arrays import Array, Floats
+from ranslice.policies.idla.curves import monotone_cubics, values_at
 from ranslice.settings import Settings
 
 Utilities = Callable[[Floats], Floats]
@@ -58,12 +59,12 @@ def solve_primal_dual(
     """
     active = np.ascontiguousarray(active, dtype=bool)
     knots = np.linspace(0, 1, settings.knots) ** 2
-    curves = PchipInterpolator(knots, utilities(knots), axis=2)
+    cubics = monotone_cubics(knots, np.asarray_chkfinite(utilities(knots), order="C"))
     starts = [warm_start[:, None], warm_start[:, None] + settings.start_spread * noise]
     if settings.grid_start:
-        starts.append(solve_on_grid(curves, active, settings)[:, None])
+        starts.append(solve_on_grid(partial(values_at, cubics, knots), active, settings)[:, None])
     return _search(
-        np.ascontiguousarray(curves.c.transpose(2, 3, 1, 0)),
+        cubics,
         knots,
         active,
         np.concatenate(starts, axis=1, dtype=np.float64),
@@ -130,7 +131,7 @@ def _apply_price(x: Floats, active: Array) -> None:
         x[index] = min(max(x[index] - price, 0.0), 1.0) if active[index] else 0.0
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _search(
     cubics: Floats, knots: Floats, active: Array, starts: Floats, iterations: int, tolerance: float
 ) -> Floats:
@@ -161,7 +162,8 @@ def _search(
                     bend += step * (slope[index] - trial_slope[index])
                 if reached > utility:
                     utility = reached
-                    x, trial, slope, trial_slope = trial, x, trial_slope, slope
+                    for index in range(slices):
+                        x[index], slope[index] = trial[index], trial_slope[index]
                     rate = min(moved / bend if bend > 0 else 4 * rate, 1e3)
                 else:
                     rate /= 4
