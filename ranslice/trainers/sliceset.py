@@ -19,6 +19,8 @@ from ranslice.trainers.controller import Controller, Task
 from ranslice.trainers.replay import MAX_CAPACITY, Replay
 
 MAX_SLICES = 16
+_SLICES_AT_ONCE = 1024
+"""The search takes cells in blocks of this many slices, whose values stay in the CPU's cache."""
 
 
 class SliceSetSettings(ForecasterSettings):
@@ -93,7 +95,9 @@ class SliceSet(Controller):
         table = self._tensor(kpis.table)
         history = torch.zeros_like(self.history) if kpis.slot == 0 else self.history
         self._features, self.history = self.actor.features.forward(table, self.profile, history)
-        shares = self.actor.choose(self._features, table).cpu().numpy().astype(float)
+        size = _SLICES_AT_ONCE // self.task.slices if table.is_cpu else table.shape[1]
+        blocks = map(self.actor.choose, self._features.split(size), table.split(size, dim=1))
+        shares = torch.cat(list(blocks)).cpu().numpy().astype(float)
         return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
 
     def explore(self, kpis: Kpis, suggestion: Floats | None) -> Floats:

@@ -218,7 +218,7 @@ def test_a_run_that_controlled_some_cells_sets_only_their_budgets(run_of, saved_
     assert budgets(decide(run, log, sites=saved_as(sites, "sites.csv"))) == found
     assert budgets(decide(run, log, settings={"controlled_cells": None})) == found
     assert decide(run, log, shadow=True)["compared"] == 2 * 11
-    with pytest.raises(InputError, match="no policy for 'cell_0'"):
+    with pytest.raises(InputError, match="no policy for cell_0"):
         decide(run, log, settings={"controlled_cells": [0, 1]})
 
 

@@ -91,21 +91,23 @@ class Actor(torch.nn.Module):
         At the best split, one more unit of share is worth the same to every slice. Each round
         scales a share up or down by how its slice's marginal gain compares with the cell's mean.
         """
-        forecast, active = self.forecast(features), table[ACTIVE]
-        worth = self.worth * active
+        # The search has cells on the last axis, so that sums over slices run on whole vectors.
+        features, active = features.transpose(0, 1).contiguous(), table[ACTIVE].T.contiguous()
+        forecast, worth = self.forecast(features), self.worth
+        forecast = forecast._replace(weight=forecast.weight * active)
         if self.reward == "throughput":
-            demand = (table[USERS] + 0.1) * table[REQUIRED_RATE] * active
-            worth = self.worth * demand / (demand.sum(dim=1, keepdim=True) + 1e-9)
-        log_share = (features[..., NEED] + 50 * (active - 1)).log_softmax(dim=1)
+            demand = ((table[USERS] + 0.1) * table[REQUIRED_RATE]).T * active
+            worth = worth * demand / (demand.sum(dim=0) + 1e-9)
+        inactive = 1 - active
+        log_share = features[..., NEED].sub(inactive, alpha=50).log_softmax(dim=0)
+        log_worth, least_chance = self.worth.log(), inactive + 1e-6
         for step in self.steps:
-            chance, slope = forecast.chance_and_slope(log_share)  # [level, cell, slice]
-            if (
-                self.reward == "max-min"
-            ):  # by logarithms, since a product of many chances underflows
-                chance = chance + 1e-6
-                together = (chance.log() * active).sum(dim=2, keepdim=True) + self.worth.log()
-                worth = together.softmax(dim=0) * active / chance
-            gain = (worth * slope).sum(dim=0) + _NEGLIGIBLE * log_share.exp()
-            excess = (gain + 1e-30).log().log_softmax(dim=1) - log_share
-            log_share = (log_share + step * excess.tanh()).log_softmax(dim=1)
-        return log_share.exp() * active
+            chance, slope = forecast.chance_and_slope(log_share)  # [level, slice, cell]
+            if self.reward == "max-min":
+                # By logarithms, since a product of many chances underflows.
+                chance = chance + least_chance
+                worth = (chance.log().sum(dim=1, keepdim=True) + log_worth).softmax(dim=0) / chance
+            gain = (worth * slope).sum(dim=0).add(log_share.exp(), alpha=_NEGLIGIBLE)
+            excess = gain.log().log_softmax(dim=0) - log_share
+            log_share = log_share.add(excess.tanh(), alpha=step).log_softmax(dim=0)
+        return (log_share.exp() * active).T

@@ -35,7 +35,7 @@ _LIMIT = 6.0
 
 NAMES = (*_SCALES, *(f"trend of {name}" for _ in _RATES for name in list(_SCALES)[:_TRACKED]))
 NEED, FULL_BUFFER = NAMES.index("need"), NAMES.index("full buffer")
-NEED_FLOOR, NEED_CENTRE, _ = _SCALES["need"]
+_, NEED_CENTRE, _ = _SCALES["need"]
 HISTORY_SLOTS = 96
 """Slots after which less than 2% of a history is left."""
 

@@ -25,6 +25,7 @@ CAPPED_LEVELS = 16
 EDGES = torch.cat([1 - torch.linspace(1, 0, CAPPED_LEVELS + 1) ** 1.7, 1.6 ** torch.arange(1, 9)])
 """Bounds of the bands of satisfaction, finest just below 1. A level is the middle of its band."""
 LEVELS = (EDGES[1:] + EDGES[:-1]) / 2
+LARGEST_EXPONENT = 5
 _LEAST_SCALE = 0.04
 
 
@@ -38,16 +39,17 @@ class Forecast(NamedTuple):
 
     def chance(self, log_share: Tensor) -> Tensor:
         """`[level, *slices]`: the probability of reaching each level."""
-        return (self.weight * self._reached(log_share)).sum(dim=0)
+        return (self.weight * self.margin(log_share).sigmoid()).sum(dim=0)
 
     def chance_and_slope(self, log_share: Tensor) -> tuple[Tensor, Tensor]:
         """The chance, and its derivative by the logarithm of the share."""
-        reached = self._reached(log_share)
+        reached = self.margin(log_share).sigmoid()
         parts = self.weight * reached
         return parts.sum(dim=0), (parts * (1 - reached) * self.sharpness).sum(dim=0)
 
-    def _reached(self, log_share: Tensor) -> Tensor:
-        return ((log_share - self.threshold) * self.sharpness).sigmoid()
+    def margin(self, log_share: Tensor) -> Tensor:
+        """By how many scales the share exceeds each threshold."""
+        return (log_share - self.threshold) * self.sharpness
 
 
 class Head(torch.nn.Module):
@@ -68,12 +70,19 @@ class Head(torch.nn.Module):
 
     def forward(self, outputs: Tensor, features: Tensor) -> Forecast:
         """From `[cell, slice, output]` and the `[cell, slice, feature]` that they were made of."""
-        values = outputs.permute(2, 0, 1).unflatten(0, (OUTPUTS, -1, 1)) + self.start
-        scale, _, slope, bend = values[1:].clamp(max=5).exp()
+        return self.forecast(self.values(outputs), features)
+
+    def values(self, outputs: Tensor) -> Tensor:
+        """`[output, component, 1, cell, slice]`: the outputs, counted from their starts."""
+        # Torch keeps its operands' order in memory, and is slow where a short axis comes last.
+        return outputs.permute(2, 0, 1).contiguous().unflatten(0, (OUTPUTS, -1, 1)) + self.start
+
+    def forecast(self, values: Tensor, features: Tensor) -> Forecast:
+        scale, _, slope, bend = values[1:].clamp(max=LARGEST_EXPONENT).exp()
         logarithm, root, capped = self.curve
         reachable = torch.maximum(capped, features[..., FULL_BUFFER].round().clamp(0, 1))
         return Forecast(
             weight=values[0].softmax(dim=0) * reachable,
-            sharpness=1 / (scale + _LEAST_SCALE),
+            sharpness=(scale + _LEAST_SCALE).reciprocal(),
             threshold=features[..., NEED] + values[2] + slope * logarithm - bend * root,
         )

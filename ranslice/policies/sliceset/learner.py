@@ -9,7 +9,8 @@ from torch import Tensor
 
 from ranslice.arrays import Array, State
 from ranslice.policies.sliceset.features import NAMES
-from ranslice.policies.sliceset.forecast import EDGES, LEVELS, OUTPUTS, Head
+from ranslice.policies.sliceset.forecast import OUTPUTS
+from ranslice.policies.sliceset.loss import Loss
 from ranslice.policies.stacked import backend
 from ranslice.settings import Settings
 from ranslice.streams import Stream
@@ -35,11 +36,7 @@ class ForecasterSettings(Settings):
 
 
 class Forecaster:
-    """One network for all slices of all cells.
-
-    The loss is the cross-entropy of "satisfaction reached the level", summed over the levels: a
-    proper score for the whole distribution, which copes with outcomes that stop at 1.
-    """
+    """One network for all slices of all cells."""
 
     def __init__(self, settings: ForecasterSettings, *, seed: int, device: str = "cpu") -> None:
         self.settings = settings
@@ -52,9 +49,7 @@ class Forecaster:
             device=device,
         )
         self.updates = 0
-        self._head = Head(settings.components).to(device)
-        self._levels = LEVELS[:, None, None].to(device)
-        self._importance = EDGES.diff().clamp(max=0.1).sqrt()[:, None, None].to(device)
+        self._loss = Loss(settings.components, device)
         self._noise = Stream(seed, "input noise")
 
         state, last = self.network.state_dict(), self.network.layers - 1
@@ -68,10 +63,7 @@ class Forecaster:
         pace = max(1 / math.sqrt(1 + self.updates / _SETTLING_UPDATES), _SLOWEST)
         noise = torch.from_numpy(self._noise.normal(self.updates, *features.shape[1:]))
         blurred = features.add(noise.to(features.device), alpha=pace * settings.input_noise)
-        outputs = self.network.forward(blurred).detach()
-        with torch.enable_grad():
-            loss = self.loss(outputs.requires_grad_(), features, share, satisfaction)
-            (gradient,) = torch.autograd.grad(loss, outputs)
+        loss, gradient = self._loss(self.network.forward(blurred), features, share, satisfaction)
         self.network.learning_rate = pace * settings.learning_rate
         self.network.step(gradient)
         self.updates += 1
@@ -79,14 +71,6 @@ class Forecaster:
         rate = max(10 / (self.updates + 9), _LEAST_AVERAGING_RATE)
         self.network.update_target(rate if settings.averaging else 1.0)
         return loss.item()
-
-    def loss(
-        self, outputs: Tensor, features: Tensor, share: Tensor, satisfaction: Tensor
-    ) -> Tensor:
-        """The mean loss of the network's `outputs` for a batch."""
-        chance = self._head.forward(outputs, features).chance((share + 1e-6).log())
-        right = torch.where(satisfaction >= self._levels, chance, 1 - chance)
-        return -((right + 1e-5).log() * self._importance).sum() / share.numel()
 
     def weights(self) -> dict[str, Array]:
         """The layers to decide by."""
