@@ -89,3 +89,17 @@ CASES = [
         long=True,
     ),
 ]
+
+LONG_SCRIPTS = (
+    "td3.py --scaling",
+    "td3.py --cores",
+    "simulator.py",
+    "simulator.py --copies",
+    "packet_cell.py",
+    "rllib.py",
+    "cluster.py workers --steps 2040",
+    "idla.py",
+    "deploy.py",
+    "imports.py",
+)
+"""They print tables of their own."""

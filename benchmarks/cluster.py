@@ -12,7 +12,7 @@ import tempfile
 import time
 from functools import partial
 
-from timing import RANSLICE
+from timing import ENVIRONMENT, RANSLICE
 
 
 def sweep_seconds(cores, steps):
@@ -24,6 +24,7 @@ def sweep_seconds(cores, steps):
         subprocess.run(
             [*command, f"--parallel={cores}", f"--out={out}"],
             check=True,
+            env=ENVIRONMENT,
             capture_output=True,
             preexec_fn=partial(os.sched_setaffinity, 0, allowed),
         )

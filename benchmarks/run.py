@@ -10,16 +10,15 @@ work. Growth is the time of a unit of work on the large input over that on the s
 
 import argparse
 import math
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from cases import CASES, Case
+from cases import CASES, LONG_SCRIPTS, Case
 from inputs import SIZES, write_inputs
-from timing import RANSLICE, Usage, pin, run_process
+from timing import ENVIRONMENT, RANSLICE, Usage, pin, run_process
 
 HERE = Path(__file__).resolve().parent
 HEADER = "Case", "Size", "Wall, s", "CPU, s", "Peak, GB", "µs for each", "Gap", "Growth"
@@ -47,7 +46,7 @@ def select(words: list[str], *, long: bool) -> list[Case]:
 def measure(case: Case, folder: Path, counts: dict[str, int]) -> Result:
     program, *arguments = case.line.format(**counts).split()
     cold = {"NUMBA_CACHE_DIR": str(folder / "compiled")} if case.cold else {}
-    options = {"cwd": folder, "env": os.environ | cold, "preexec_fn": None if case.ray else pin}
+    options = {"cwd": folder, "env": ENVIRONMENT | cold, "preexec_fn": None if case.ray else pin}
     if program != "ranslice":
         usage = run_process(sys.executable, HERE / "interfaces.py", program, *arguments, **options)
         rates = usage.output.partition("slots a second:")[2].splitlines()[0].split()
@@ -82,7 +81,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the cases whose names hold one of these")
     parser.add_argument("--seed", type=int, default=0, help="draws other networks and tables")
     parser.add_argument("--small", action="store_true", help="leave out the large inputs")
-    parser.add_argument("--long", action="store_true", help="also train on city-1200")
+    parser.add_argument("--long", action="store_true", help="also city-1200, and the other scripts")
     parser.add_argument("--peers", metavar="PYTHON", help="also run td3.py with these peers")
     parser.add_argument("--crrm", metavar="PYTHON", help="also run simulator.py with this CRRM")
     given = parser.parse_args()
@@ -98,9 +97,12 @@ def main() -> None:
                 result = results[case.name, size] = measure(case, Path(folder), counts)
                 print(f"{result.usage.wall_s:6.1f} s  {case.name}", file=sys.stderr)
     print(f"\n{table(results)}\n", flush=True)
-    for script, option in (("td3.py", "peers"), ("simulator.py", "crrm")):
-        if python := getattr(given, option):
-            subprocess.run([sys.executable, HERE / script, f"--{option}", python], check=True)
+    lines = [line.split() for line in LONG_SCRIPTS if given.long and not given.words]
+    lines += [["td3.py", "--peers", given.peers]] * bool(given.peers)
+    lines += [["simulator.py", "--crrm", given.crrm]] * bool(given.crrm)
+    for script, *options in lines:
+        print("\npython", f"benchmarks/{script}", *options, flush=True)
+        subprocess.run([sys.executable, HERE / script, *options], env=ENVIRONMENT, check=True)
 
 
 if __name__ == "__main__":
