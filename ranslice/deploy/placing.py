@@ -127,7 +127,7 @@ def _in_trained_cells(own: Scenario, network: Scenario) -> Scenario:
 
 def _with_layout(network: Scenario, layout: dict[str, Any]) -> Scenario:
     """`network` with other cells. What it says of single cells follows them by name."""
-    of_cells = {"requirements": [], "events": [], "controlled_cells": None}
+    of_cells: dict[str, Any] = {"requirements": [], "events": [], "controlled_cells": None}
     moved: Scenario = load_scenario(network, {"layout": layout, **of_cells})
     before, names = network.cell_names, set(moved.cell_names)
 

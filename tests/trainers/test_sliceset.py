@@ -65,7 +65,7 @@ def reward(world, policy, steps=192):
 
 
 def weights(controller):
-    return controller.forecaster.weights()
+    return controller.forecaster.network.state_dict()["target"]
 
 
 def test_the_forecaster_recovers_a_known_distribution():

@@ -5,6 +5,7 @@ the setting `lds`.
 """
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,8 +13,10 @@ import scipy
 import torch
 from pydantic import Field
 from scipy.special import expit
+from torch import Tensor
 
 from ranslice.arrays import Array, Floats, State
+from ranslice.policies.batch import Batch, Sample
 from ranslice.policies.idla.samples import REQUIREMENT_INPUTS, SHARE_INPUT, Samples
 from ranslice.policies.stacked import StackedMLP, backend
 from ranslice.settings import Settings
@@ -76,7 +79,7 @@ def _network(name: str, seed: int, *sizes: int) -> StackedMLP:
     return backend("cpu")(agents=[0], sizes=sizes, learning_rate=0.0, seed=seed, name=name)
 
 
-def _tensor(values: Array) -> torch.Tensor:
+def _tensor(values: Array) -> Tensor:
     return torch.from_numpy(values[None])
 
 
@@ -90,11 +93,12 @@ class _Direct:
     def predict(self, x: Array) -> Array:
         return self._predictor.predict(_tensor(x)).numpy()[0, :, 0]
 
-    def forward(self, x: Array, update: int) -> Array:
-        return self._predictor.forward(_tensor(x)).numpy()[0, :, 0]
+    def noise(self, update: int) -> tuple[Array, ...]:
+        return ()
 
-    def step(self, d_logit: Array) -> None:
-        self._predictor.step(_tensor(d_logit[:, None]))
+    def learn(self, x: Tensor, d_loss: Callable[[Tensor], Tensor], *_: Tensor) -> None:
+        """Take one step. `d_loss` gives the gradient for the logits."""
+        self._predictor.step(d_loss(self._predictor.forward(x)))
 
 
 class _Bottleneck:
@@ -106,6 +110,7 @@ class _Bottleneck:
 
     def __init__(self, inputs: int, settings: EstimatorSettings, seed: int) -> None:
         self._latent, self._beta = settings.latent, settings.beta
+        self._batch_size = settings.batch_size
         self._encoder = _network(
             "encoder", seed, inputs, *settings.encoder_hidden, 2 * settings.latent
         )
@@ -119,19 +124,23 @@ class _Bottleneck:
         mean = self._encoder.predict(_tensor(x))[..., : self._latent]
         return self._predictor.predict(mean).numpy()[0, :, 0]
 
-    def forward(self, x: Array, update: int) -> Array:
-        code = self._encoder.forward(_tensor(x)).numpy()[0].T  # [2 * latent, batch]
-        self._mean, self._deviation = code[: self._latent], np.exp(0.5 * code[self._latent :])
-        self._offset = self._deviation * self._noise.normal(update, *self._mean.shape)[0]
-        return self._predictor.forward(_tensor((self._mean + self._offset).T)).numpy()[0, :, 0]
+    def noise(self, update: int) -> tuple[Array, ...]:
+        return (self._noise.normal(update, self._latent, self._batch_size).mT,)
 
-    def step(self, d_logit: Array) -> None:
-        d_z = self._predictor.backward(_tensor(d_logit[:, None])).numpy()[0].T
-        self._predictor.step(_tensor(d_logit[:, None]))
-        weight = self._beta / len(d_logit)
-        d_mean = d_z + weight * self._mean
-        d_log_variance = 0.5 * (d_z * self._offset + weight * (self._deviation**2 - 1))
-        self._encoder.step(_tensor(np.concatenate([d_mean, d_log_variance]).T))
+    def learn(self, x: Tensor, d_loss: Callable[[Tensor], Tensor], *noise: Tensor) -> None:
+        code = self._encoder.forward(x)
+        mean, log_variance = code.chunk(2, -1)
+        deviation = (log_variance * 0.5).exp()
+        offset = deviation * noise[0]
+        d_logit = d_loss(self._predictor.forward(mean + offset))
+        d_z = self._predictor.backward(d_logit)
+        self._predictor.step(d_logit)
+
+        weight, d_code = self._beta / self._batch_size, code.new_full(code.shape, 0)
+        d_mean, d_log_variance = d_code.chunk(2, -1)
+        d_mean.copy_(d_z + mean * weight)
+        d_log_variance.copy_((d_z * offset + (deviation * deviation - 1) * weight) * 0.5)
+        self._encoder.step(d_code)
 
 
 class Estimator:
@@ -172,27 +181,44 @@ class Estimator:
         inputs, labels = self.scaled(joined.inputs), joined.satisfaction
         weights = label_weights(labels) if settings.lds else np.ones_like(labels)
         weights /= settings.batch_size
+        table = torch.from_numpy(np.column_stack([inputs, weights, labels]).astype(np.float32))
         pool_of_row = np.arange(settings.batch_size) % len(pools)
         first, size = (np.cumsum(sizes) - sizes)[pool_of_row], sizes[pool_of_row]
 
         updates = math.ceil((epochs or settings.epochs) * sizes[0] / settings.batch_size)
         updates = min(max(updates, 1 if self.fits else settings.min_updates), settings.max_updates)
         stream = Stream(self._seed, "estimator batches")
+        recorder = self._model.networks[0].recorder()
         for update in range(updates):
             for network in self._model.networks:
                 network.learning_rate = (
                     settings.learning_rate * (1 + math.cos(math.pi * update / updates)) / 2
                 )
-            rows = first + (stream.uniform(self._updates, len(size))[0] * size).astype(np.int64)
-            estimate = expit(self._model.forward(inputs.take(rows, axis=0), self._updates))
-            error = estimate - labels[rows]
+            rows = first + (stream.uniform(self._updates, len(size)) * size).astype(np.int64)
             # Most labels are 1. From a poor start the absolute error drives the sigmoid there and
             # stalls, so every fit opens with the cross-entropy, whose gradient does not vanish.
-            absolute = settings.loss == "mae" and update >= updates // 10
-            d_logit = np.sign(error) * estimate * (1 - estimate) if absolute else error
-            self._model.step(weights[rows] * d_logit)
+            recorder.run(
+                self._update,
+                Sample(table, [self.inputs, 1, 1, 0], rows),
+                *self._model.noise(self._updates),
+                absolute=settings.loss == "mae" and update >= updates // 10,
+            )
             self._updates += 1
         self.fits += 1
+
+    def _update(self, batch: Batch, *noise: Tensor, absolute: bool) -> tuple[()]:
+        inputs, weight, label, _ = batch
+
+        def d_loss(logit: Tensor) -> Tensor:
+            estimate = logit.sigmoid()
+            error = estimate - label.unsqueeze(-1)
+            if absolute:
+                sign = (error * 1e30).clamp(-1, 1)
+                return weight * sign * estimate * (estimate * -1 + 1)
+            return weight * error
+
+        self._model.learn(inputs, d_loss, *noise)
+        return ()
 
     def predict(self, inputs: Array) -> Floats:
         """`[sample]` for `[sample, input]`."""

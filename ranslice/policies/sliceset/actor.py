@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ranslice.arrays import Array
 from ranslice.envs.kpis import ACTIVE, FIELDS, REQUIRED_RATE, USERS
 from ranslice.policies.sliceset.features import NEED, Features
 from ranslice.policies.sliceset.forecast import (
@@ -67,10 +66,10 @@ class Actor(torch.nn.Module):
         self.register_buffer("worth", WORTH[reward](EDGES).diff()[:levels, None, None])
         self.steps = np.geomspace(_FIRST_STEP, _LAST_STEP, rounds).tolist()
 
-    def set_weights(self, weights: Mapping[str, Array]) -> None:
+    def set_weights(self, weights: Mapping[str, Tensor]) -> None:
         """Copy in the layers of a `StackedMLP` of one agent."""
         for name, values in weights.items():
-            self.get_buffer(name).copy_(torch.from_numpy(values[0]))
+            self.get_buffer(name).copy_(values[0])
 
     def forward(self, table: Tensor, profile: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
         """The coming slot's `[cell, slice]` shares, and the history to pass in next time."""

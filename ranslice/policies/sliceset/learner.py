@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from ranslice.arrays import Array, State
+from ranslice.arrays import State
 from ranslice.policies.sliceset.features import NAMES
 from ranslice.policies.sliceset.forecast import OUTPUTS
 from ranslice.policies.sliceset.loss import Loss
@@ -72,9 +72,9 @@ class Forecaster:
         self.network.update_target(rate if settings.averaging else 1.0)
         return loss.item()
 
-    def weights(self) -> dict[str, Array]:
-        """The layers to decide by."""
-        return dict(self.network.state_dict()["target"])
+    def weights(self) -> dict[str, Tensor]:
+        """Views of the layers to decide by."""
+        return self.network.target_layers()
 
     def state_dict(self) -> State:
         return {"updates": self.updates, "network": self.network.state_dict()}

@@ -19,7 +19,7 @@ class Loss:
         self._head = Head(components).to(device)
         self._levels = LEVELS[:, None, None].to(device)
         self._importance = EDGES.diff().clamp(max=0.1).sqrt()[:, None, None].to(device)
-        self._offsets = torch.tensor([_LEAST_CHANCE, -1 - _LEAST_CHANCE], device=device).unbind()
+        self._hit, self._miss = torch.tensor([_LEAST_CHANCE, -1 - _LEAST_CHANCE], device=device)
         # The scale, the slope and the bend are the exponentials of their outputs.
         self._exponents = torch.tensor([0, 1, 0, 1, 1], device=device).view(-1, 1, 1, 1, 1) > 0
         logarithm, root, _ = self._head.curve[..., 0, 0]
@@ -38,7 +38,7 @@ class Loss:
         parts = forecast.weight * reached
 
         # The chance of what happened, with a minus sign where the level was missed.
-        signed = parts.sum(dim=0) + torch.where(satisfaction >= self._levels, *self._offsets)
+        signed = parts.sum(dim=0) + torch.where(satisfaction >= self._levels, self._hit, self._miss)
         importance = self._importance / -share.numel()
         loss = (signed.abs().log() * importance).sum()
 

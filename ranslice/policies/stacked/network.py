@@ -140,6 +140,10 @@ class StackedMLP(ABC):
             )
         self._frozen_layers = count
 
+    def target_layers(self) -> dict[str, Tensor]:
+        """Views of the target copy, named as in the state."""
+        return self._named(self._target)
+
     def state_dict(self) -> State:
         def export(flat: Tensor) -> dict[str, Array]:
             return {name: view.cpu().numpy().copy() for name, view in self._named(flat).items()}

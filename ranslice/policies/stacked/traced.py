@@ -52,6 +52,15 @@ class Traced:
     def flatten(self, start_dim: int) -> "Traced":
         return self._reshaped(*self.shape[:start_dim][2:], -1)
 
+    def chunk(self, chunks: int, dim: int) -> tuple["Traced", ...]:
+        _require_last(dim)
+        parts = np.split(self.data, chunks, axis=-2)
+        return tuple(Traced(self.tape, part, self.shape[1]) for part in parts)
+
+    def copy_(self, source: "Traced") -> None:
+        """For filling a new value. A network that has read this one may not see the change."""
+        self.tape.copy(self.matrix, source.matrix)
+
     def _reshaped(self, *features: int) -> "Traced":
         shape = (*self.data.shape[:2], *features, self.data.shape[-1])
         return Traced(self.tape, self.data.reshape(shape, copy=False), self.shape[1])

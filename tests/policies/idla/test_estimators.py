@@ -41,7 +41,9 @@ def test_the_loss_chooses_between_median_and_mean(loss, expected):
 
 
 def test_vib_follows_the_autograd_gradient_of_its_loss():
-    model = estimator("vib", beta=0.5, encoder_hidden=(6,), predictor_hidden=(), latent=3)
+    model = estimator(
+        "vib", beta=0.5, encoder_hidden=(6,), predictor_hidden=(), latent=3, batch_size=32
+    )
     x = np.random.default_rng(0).normal(size=(32, 5)).astype(np.float32)
     weights = {
         (name, key): torch.tensor(values[0], requires_grad=True)
@@ -60,7 +62,11 @@ def test_vib_follows_the_autograd_gradient_of_its_loss():
     divergence = torch.distributions.kl_divergence(latent, torch.distributions.Normal(0, 1))
     ((logits**2).mean() + 0.5 * divergence.sum(dim=1).mean()).backward()
 
-    model._model.step(2 * model._model.forward(x, 0) / 32)
+    def rule(x, noise):
+        model._model.learn(x, lambda logits: logits * (2 / 32), noise)
+        return ()
+
+    model._model.networks[0].recorder().run(rule, x[None], *model._model.noise(0))
     for (name, key), weight in weights.items():
         gradient = 10 * model.state_dict()[name]["first_moment"][key][0]  # Adam's first step
         assert gradient == pytest.approx(weight.grad.numpy(), abs=1e-5)

@@ -16,6 +16,14 @@ from ranslice.policies.td3 import TD3, TD3Settings
 from ranslice.trainers.replay import Replay
 from ranslice.trainers.rows import leaves
 
+
+def swapped(x, y):
+    result = x.new_full(x.shape, 0)
+    for half, source in zip(result.chunk(2, -1), (x * y).chunk(2, -1)[::-1], strict=True):
+        half.copy_(source.exp())
+    return result
+
+
 RULES = {
     "arithmetic": lambda x, y: (x * y - x / (y * y + 1) + 2) * -0.5,
     "extremes": lambda x, y: x.minimum(y).clamp(-0.5, 0.25),
@@ -25,6 +33,7 @@ RULES = {
     "groups": lambda x, y: x.unflatten(-1, (2, 3)).softmax(-1).flatten(-2),
     "sums": lambda x, y: y * x.sum(-1, keepdim=False).unsqueeze(-1),
     "constants": lambda x, y: x.new_full(x.shape, 3) - y,
+    "halves": swapped,
 }
 
 
