@@ -26,18 +26,21 @@ class Conditions:
 
     def reach(self, slot: int) -> None:
         """Apply the events up to and including `slot`."""
-        if self._pending and self._pending[-1].slot <= slot:
-            self.table = self.table.copy()  # the slot before may still have to be served
+        if not self._pending or self._pending[-1].slot > slot:
+            return
+        self.table = self.table.copy()  # the slot before may still have to be served
         while self._pending and self._pending[-1].slot <= slot:
             self._apply(self._pending.pop())
+        self.table[ACTIVE] = self.deployed & self.powered[:, None]
 
     def _apply(self, event: Event) -> None:
         scenario = self._scenario
-        cells = np.arange(len(self.powered))
-        if event.cells is not None:
-            cells = cells[scenario.cell_indices(event.cells)]
         slices = np.flatnonzero([event.slice in (None, name) for name in scenario.slice_names])
-        both, groups = np.ix_(cells, slices), np.isin(self.groups.slice, slices)
+        if event.cells is None:
+            cells, groups = np.arange(len(self.powered)), np.isin(self.groups.slice, slices)
+        else:  # it takes time for its own cells only, since every cell may have such an event
+            cells, groups = np.array(scenario.cell_indices(event.cells), int), None
+        both = np.ix_(cells, slices)
         for values, where, value in (
             (self.table[REQUIRED_RATE], both, event.required_mbps),
             (self.table[REQUIRED_DELAY], both, event.required_delay_ms),
@@ -48,7 +51,6 @@ class Conditions:
         ):
             if value is not None:
                 values[where] = value
-        self.table[ACTIVE] = self.deployed & self.powered[:, None]
 
 
 def widest_radii(scenario: Scenario, groups: Groups) -> np.ndarray:

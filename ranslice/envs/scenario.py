@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Annotated, Any, Literal, Self
 
@@ -72,6 +73,21 @@ class Layout(Settings):
     """Transmit power of a cell over its whole bandwidth."""
     cells: tuple[Cell, ...] = Field((), max_length=MAX_CELLS)
     """Cells that replace the grid. `file: PATH` in its place reads them from a site table."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The cells' names."""
+        names = [cell.name for cell in self.cells] or [None] * (self.sites * self.sectors)
+        return tuple(name or f"cell_{index}" for index, name in enumerate(names))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each cell's position by its name, its agent's name and its position as text."""
+        table = {name: index for index, name in enumerate(self.names)}
+        for index in range(len(self.names)):
+            table.setdefault(f"cell_{index}", index)
+            table.setdefault(str(index), index)
+        return table
 
 
 class Radio(Settings):
@@ -274,20 +290,11 @@ class Scenario(Named):
 
     @property
     def cell_names(self) -> tuple[str, ...]:
-        layout = self.layout
-        names = [cell.name for cell in layout.cells] or [None] * (layout.sites * layout.sectors)
-        return tuple(name or f"cell_{index}" for index, name in enumerate(names))
+        return self.layout.names
 
     def cell_indices(self, cells: Iterable[int | str]) -> list[int]:
         """The positions of cells given by name, by agent name (`cell_3`) or by position."""
-        if not (cells := list(cells)):
-            return []
-        names = self.cell_names
-        table = {name: index for index, name in enumerate(names)}
-        for index in range(len(names)):
-            table.setdefault(f"cell_{index}", index)
-            table.setdefault(str(index), index)
-        return [choose("cell", str(cell), table) for cell in cells]
+        return [choose("cell", str(cell), self.layout.positions) for cell in cells]
 
     def splits(self) -> Floats:
         """Every way to deal ten tenths to the slices (thesis Eq. 4.11)."""

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from ranslice.arrays import Floats
 from ranslice.envs.packet.distributions import Distribution, UserCount
-from ranslice.settings import Settings
+from ranslice.envs.scenario import Named
 
 MOST_PACKETS = 10_000_000
 """The most packets that one window may bring or hold, and the most slots that it may have."""
@@ -21,7 +21,7 @@ def quantiles(law: Distribution) -> Floats:
     return law.quantiles()
 
 
-class PacketSlice(Settings):
+class PacketSlice(Named):
     """One service: its users, their traffic and their queues."""
 
     name: str = Field(min_length=1)
@@ -60,7 +60,7 @@ class PacketSlice(Settings):
         return window_ms / float(quantiles(self.gap_ms).mean())
 
 
-class PacketScenario(Settings):
+class PacketScenario(Named):
     """One cell whose packets are queued and scheduled one by one."""
 
     kind: Literal["packet"]
