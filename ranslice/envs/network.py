@@ -65,7 +65,7 @@ class Network:
             "the users",
             "lower copies" if copies > 1 else "lower snapshots",
         )
-        radii_m = widest_radii(scenario, groups)
+        self._radii_m = radii_m = widest_radii(scenario, groups)
         self.coverage = build_coverage(
             scenario.radio, scenario.map_seed, self.masts, groups.centre_m, radii_m
         )
@@ -155,12 +155,29 @@ class Network:
         return {"clock": clock, **{name: array.copy() for name, array in self._arrays().items()}}
 
     def load_state_dict(self, state: State) -> None:
-        for name, array in self._arrays().items():
-            if np.shape(state[name]) != array.shape:
-                raise InputError("the state is of another network, or another number of copies")
+        own = self._arrays()
+        given = {name: np.asarray(state[name], array.dtype) for name, array in own.items()}
+        if any(given[name].shape != array.shape for name, array in own.items()):
+            raise InputError("the state is of another network, or another number of copies")
+        if state["clock"]["episode"] >= 0 and not self._can_simulate(given):
+            raise InputError("the state's users are not in this network")
         self._begin(**state["clock"])
-        for name, array in self._arrays().items():
-            array[...] = state[name]
+        for name, array in own.items():
+            array[...] = given[name]
+
+    def _can_simulate(self, arrays: dict[str, Array]) -> bool:
+        """Whether the kernels, which check no index, would stay on the map and in their arrays."""
+        groups, people = self._groups, len(self.user_slice)
+        group = np.repeat(np.arange(len(groups.slice)), np.diff(groups.first))
+        places_m = arrays["motion"][:, : users.PAUSE].reshape(self.copies, people, 2, 2)
+        distances_m = np.linalg.norm(places_m - groups.centre_m[group, None], axis=-1)
+        first = arrays["first"]
+        return bool(
+            np.all(distances_m <= self._radii_m[group, None] + 1e-3)
+            and np.all(first[:, :-1] <= first[:, 1:])
+            and first.max() <= people
+            and arrays["interferers"].max(initial=0) < len(self.cell_names)
+        )
 
     def _arrays(self) -> dict[str, Array]:
         own: dict[str, Array] = {

@@ -240,3 +240,17 @@ def test_extremes_stay_finite(
 def test_what_is_too_large_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         build(**changes)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("motion", np.nan), ("motion", 1e5), ("interferers", 12), ("first", 161)],
+)
+def test_a_state_that_would_leave_the_arrays_is_refused(name, value):
+    network = Network(load_scenario("urban-12", {"radio.pixel_m": 40}))
+    network.load_state_dict(network.state_dict())
+    network.reset(0)
+    state = network.state_dict()
+    state[name][0, 2] = value
+    with pytest.raises(InputError, match="users are not in this network"):
+        network.load_state_dict(state)

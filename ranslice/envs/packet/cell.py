@@ -14,7 +14,7 @@ from ranslice.envs.packet import kernel
 from ranslice.envs.packet.distributions import first_gaps
 from ranslice.envs.packet.scenario import PacketScenario, PacketSlice, quantiles
 from ranslice.envs.world import Demand, applied_shares
-from ranslice.errors import RansliceError
+from ranslice.errors import InputError, RansliceError
 from ranslice.streams import root_key
 
 BEST_CQI = 15
@@ -132,8 +132,15 @@ class PacketCell:
         return {"clock": clock, "waiting": self._waiting.copy()}
 
     def load_state_dict(self, state: State) -> None:
+        waiting = np.array(state["waiting"], np.int64).reshape(-1, 4)
+        slices, users, _, bits = waiting.T
+        # The kernel checks no index.
+        known = (slices >= 0) & (slices < len(self.slice_names))
+        known &= (users >= 0) & (users < self._traffic[0].shape[1])
+        if not (known.all() and np.all((bits > 0) & (bits <= self._buffer_bits[slices]))):
+            raise InputError("the state's packets are not of this cell")
         self._begin(**state["clock"])
-        self._waiting = np.array(state["waiting"], np.int64).reshape(-1, 4)
+        self._waiting = waiting
 
     def _begin(self, *, seed: int, episode: int, coming: int) -> None:
         self._seed, self._episode, self._coming = seed, episode, coming

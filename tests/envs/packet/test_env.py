@@ -4,6 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3 import PPO
 
+from ranslice.envs import packet_env
 from ranslice.envs.packet.env import PacketEnv
 from ranslice.errors import InputError, RansliceError
 
@@ -58,3 +59,11 @@ def test_a_bad_action_is_refused(action):
 def test_a_multi_cell_scenario_is_refused():
     with pytest.raises(InputError, match="urban-12 is not a packet-level"):
         PacketEnv("urban-12")
+
+
+@pytest.mark.parametrize("packet", [(3, 0, 0, 8), (0, -1, 0, 8), (0, 99, 0, 8), (0, 0, 0, 0)])
+def test_a_state_with_foreign_packets_is_refused(packet):
+    cell = packet_env("packet-balanced", name=2024).cell
+    assert cell.scenario.name == "2024"
+    with pytest.raises(InputError, match="packets are not of this cell"):
+        cell.load_state_dict(cell.state_dict() | {"waiting": np.array([packet])})
