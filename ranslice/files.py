@@ -1,16 +1,25 @@
-"""Writing files whole or not at all, and never over a user's own."""
+"""Reading text, and writing files whole or not at all and never over a user's own."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import CharsetMatch, from_path
+
 from ranslice.errors import InputError
 
+ENCODINGS = ("utf_8", "utf_16", "cp1252")
 PARTIAL = ".*.partial"
 """The pattern of the scratch files that a kill during `replacing` leaves behind."""
+
+
+def decode(path: Path, encodings: Sequence[str] = ENCODINGS) -> CharsetMatch | None:
+    """A file's text, with its encoding, or None if it is text in none of `encodings`."""
+    # Our files are not prose: with no sample to judge the words by, the first that decodes wins.
+    return from_path(path, cp_isolation=list(encodings), steps=1, chunk_size=0).best()
 
 
 @contextmanager

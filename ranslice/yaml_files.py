@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from charset_normalizer import from_bytes
 
 from ranslice.errors import InputError
+from ranslice.files import decode
 
 MAX_BYTES = 50_000_000
 MAX_DEPTH = 32
@@ -80,5 +80,5 @@ def read_yaml(path: Path) -> Any:
     """The data in a YAML file."""
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"{path}: {size:,} bytes are over the limit of {MAX_BYTES:,}")
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = decode(path)
     return parse_yaml(str(text or "").replace("\N{NO-BREAK SPACE}", " "), str(path))

@@ -2,20 +2,22 @@
 
 import csv
 import io
-import math
 import re
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
-from zipfile import BadZipFile
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ranslice.data.options import ReadOptions
 from ranslice.errors import InputError
+from ranslice.files import ENCODINGS, decode
+from ranslice.memory import require_memory
 from ranslice.settings import choose
 
 MAX_FILE_BYTES = 2 * 2**30
@@ -24,9 +26,11 @@ MAX_CELLS = 300_000_000
 HEAD_ROWS = 200
 """The separator and the header are looked for in this many rows."""
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the comma last: it loses a tie, since it may be a decimal mark
 _CHUNK_CELLS = 1_000_000
+_MEMORY_PER_BYTE = 4
+_MEMORY_PER_CELL = 40
+"""Bytes at the peak of an import."""
 
 
 @dataclass
@@ -43,8 +47,7 @@ def read_grid(path: Path, options: ReadOptions) -> Grid:
     """Read `path` in the format that its extension names; any other extension means text."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: the file is over the limit of {MAX_FILE_BYTES >> 30} GiB")
+    _check_bytes(path, path.stat().st_size)
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".zip", ".gz"):
         raise InputError(f"{path}: {suffix} files are not read; save it as .csv or .xlsx")
@@ -58,11 +61,8 @@ def read_grid(path: Path, options: ReadOptions) -> Grid:
 
 
 def _text(path: Path, options: ReadOptions) -> Grid:
-    encodings = [options.encoding] if options.encoding else _ENCODINGS
-    # Tables are not prose: judge only whether the bytes decode, not whether the words look right.
-    decoded = charset_normalizer.from_path(
-        path, cp_isolation=encodings, steps=1, chunk_size=1
-    ).best()
+    encodings = [options.encoding] if options.encoding else ENCODINGS
+    decoded = decode(path, encodings)
     if decoded is None:
         raise InputError(f"{path}: not text in {', '.join(encodings)}; name one with --encoding")
     notes = []
@@ -94,12 +94,21 @@ def _text(path: Path, options: ReadOptions) -> Grid:
     return Grid(cells, marks, notes)
 
 
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path}: {size / 2**30:,.2f} GiB are over the limit of {MAX_FILE_BYTES >> 30} GiB"
+        )
+    require_memory(_MEMORY_PER_BYTE * size, f"{path}: reading it", "split the file")
+
+
 def _check_size(path: Path, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
             f"{path}: {rows:,} rows of {columns:,} columns are over the limit of "
             f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells; split the file"
         )
+    require_memory(_MEMORY_PER_CELL * rows * columns, f"{path}: reading it", "split the file")
 
 
 def _decimal_marks(cells: pd.DataFrame) -> set[str]:
@@ -119,23 +128,42 @@ def _longest_even_run(rows: list[list[str]]) -> int:
 
 
 def _excel(path: Path, options: ReadOptions) -> Grid:
-    sheets = pd.read_excel(
-        path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-    )
-    name = options.sheet or max(sheets, key=lambda name: sheets[name].size)
-    cells = choose("sheet", name, sheets).map(_cell_text).astype("str")
-    cells.index += 1
+    from openpyxl import load_workbook
+
+    with ZipFile(path) as archive:
+        _check_bytes(path, sum(member.file_size for member in archive.infolist()))
+    with closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
+        sheets = {sheet.title: _filled_rows(sheet) for sheet in book.worksheets}
+    name = options.sheet or max(sheets, key=lambda name: sum(map(len, sheets[name].values())))
+    rows = choose("sheet", name, sheets)
+    columns = range(max(map(max, rows.values()), default=-1) + 1)
+    _check_size(path, len(rows), len(columns))
+    texts = {column: [row.get(column, "") for row in rows.values()] for column in columns}
+    cells = pd.DataFrame(texts, list(rows), dtype="str")
     grid = Grid(cells, _decimal_marks(cells) | {"point"})
     if len(sheets) > 1 and not options.sheet:
         grid.notes.append(f"Read {name!r}, the largest of the sheets; --sheet names another.")
     return grid
 
 
+def _filled_rows(sheet: Any) -> dict[int, dict[int, str]]:
+    """The text of each cell that holds something, by row number and then by column.
+
+    One stray cell far out would have pandas make a table of all the empty ones before it.
+    """
+    sheet.reset_dimensions()  # some programs state them wrongly
+    rows = (
+        {column: _cell_text(value) for column, value in enumerate(row) if value is not None}
+        for row in sheet.values
+    )
+    return {number: row for number, row in enumerate(rows, 1) if row}
+
+
 def _cell_text(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
-    # An error cell arrives as NaN. A fourth decimal keeps 1.234 from reading as thousands.
-    return "#N/A" if math.isnan(value) else re.sub(r"\.\d{3}$", r"\g<0>0", str(value))
+    # A fourth decimal keeps 1.234 from reading as thousands.
+    return str(int(value)) if value.is_integer() else re.sub(r"\.\d{3}$", r"\g<0>0", str(value))
 
 
 def _parquet(path: Path, options: ReadOptions) -> Grid:

@@ -92,16 +92,31 @@ def restore(target: Stateful, state: State) -> None:
     """Load `state` into a new `target`, if each value is of the kind that it replaces."""
     saved = dict(leaves(state))
     for name, value in leaves(target.state_dict()):
-        unset = value is None or np.shape(value) == (0,)
-        if name in saved and not unset and _kind(saved[name]) != _kind(value):
-            raise ValueError(f"{name} is {_kind(saved[name])}, not {_kind(value)}")
+        if name in saved and not _can_replace(saved[name], value):
+            raise ValueError(f"{name} is of the wrong type or shape")
+    if holder := holder_of_nan(state):
+        raise ValueError(f"{holder} holds NaN")
     target.load_state_dict(state)
 
 
-def _kind(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return f"{value.dtype} with {value.ndim} axes"
-    return "negative" if isinstance(value, int) and value < 0 else type(value).__name__
+def holder_of_nan(state: State) -> str | None:
+    """The name of the first array in `state` that holds NaN, if any does."""
+    for name, value in leaves(state):
+        if isinstance(value, np.ndarray) and np.isnan(value.min(initial=0)):  # makes no copy
+            return name
+    return None
+
+
+def _can_replace(saved: Any, new: Any) -> bool:
+    if new is None:
+        return True
+    if type(saved) is not type(new):
+        return False
+    if not isinstance(new, np.ndarray):
+        return not isinstance(new, int) or 0 <= saved < 2**63
+    # The leading axes may count cells or transitions, and an empty last axis is yet to be filled.
+    alike = (saved.ndim, saved.shape[-1:]) == (new.ndim, new.shape[-1:]) or new.shape[-1:] == (0,)
+    return bool(alike and saved.dtype == new.dtype)
 
 
 class _Checksum:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from ranslice.arrays import State
@@ -14,10 +13,10 @@ from ranslice.errors import InputError, RansliceError
 from ranslice.files import PARTIAL, write_json
 from ranslice.trainers.checkpoint import (
     DamagedCheckpointError,
+    holder_of_nan,
     load_checkpoint,
     save_checkpoint,
 )
-from ranslice.trainers.rows import leaves
 
 _LOCK = ".lock"
 _KEPT = 2
@@ -76,9 +75,8 @@ class RunFolder:
 
     def save(self, state: State, *, slots: int, stage: str) -> None:
         """Write a checkpoint, then drop those that it makes needless."""
-        for name, value in leaves(state["controller"]):
-            if isinstance(value, np.ndarray) and np.isnan(value.min(initial=0)):
-                raise RansliceError(f"training has diverged: {name} holds NaN")
+        if holder := holder_of_nan(state["controller"]):
+            raise RansliceError(f"training has diverged: {holder} holds NaN")
         path = self.checkpoint(slots, stage)
         path.parent.mkdir(exist_ok=True)
         save_checkpoint(path, state)

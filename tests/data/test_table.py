@@ -1,13 +1,19 @@
 """The shared reader, seen through the KPI importer."""
 
+import contextlib
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from ranslice import memory
 from ranslice.data import files
 from ranslice.data.kpis import read_kpis
+from ranslice.data.sites import read_sites
+from ranslice.data.traffic import read_traffic
 from ranslice.errors import InputError
 
 CLEAN = """\
@@ -106,6 +112,13 @@ def test_excel_reads_the_largest_sheet_or_the_named_one(tmp_path):
         RIGHT.to_excel(book, sheet_name="log", index=False, startrow=2, startcol=1)
     pd.testing.assert_frame_equal(read_kpis(path).table, RIGHT)
     assert len(read_kpis(path, sheet="sample").table) == 1
+
+
+def test_a_stray_cell_in_a_sheets_last_row_costs_nothing(tmp_path):
+    with pd.ExcelWriter(tmp_path / "log.xlsx", engine="openpyxl") as book:
+        RIGHT.to_excel(book, sheet_name="log", index=False)
+        book.sheets["log"]["ZZ1048576"] = "checked"
+    pd.testing.assert_frame_equal(read_kpis(tmp_path / "log.xlsx").table, RIGHT)
 
 
 def test_a_number_cell_is_not_ambiguous_beside_text_with_decimal_commas(tmp_path):
@@ -214,3 +227,24 @@ def test_names_take_their_commonest_spelling(file_of):
     imported = read_kpis(file_of(CLEAN.replace("vídeo", "VÍDEO", 1)))
     assert set(imported.table["slice"]) == {"vídeo"}
     assert "In column 'slice', read 'VÍDEO' as 'vídeo'." in imported.notes
+
+
+def test_a_table_that_would_not_fit_in_memory_is_refused(file_of, monkeypatch):
+    monkeypatch.setattr(memory, "spare_memory_bytes", lambda: 10**6)
+    with pytest.raises(InputError, match=r"input\.csv: reading it would need .* split the file"):
+        read_kpis(file_of("time,cell,users" + "\n1,," * 20_000))
+
+
+WORDS = ["cell", "time", "users", "Cell", "column 1", "(", "[%]", "\0", "\\", "1,0", "", "nan"]
+
+
+@given(
+    option=st.sampled_from(["columns", "where", "units"]),
+    pairs=st.dictionaries(*2 * [st.sampled_from(WORDS) | st.text(max_size=4)], max_size=2),
+    read=st.sampled_from([read_kpis, read_sites, read_traffic]),
+)
+@settings(max_examples=150)
+def test_any_column_or_filter_works_or_is_refused(option, pairs, read, examples):
+    with contextlib.suppress(InputError):
+        name = read.__name__.removeprefix("read_")
+        assert len(read(examples / f"{name}.csv", **{option: pairs}).table)

@@ -12,6 +12,7 @@ from ranslice.envs.loading import load_scenario
 from ranslice.errors import InputError, RansliceError
 from ranslice.jobs.saved import Saved
 from ranslice.methods import all_methods
+from ranslice.settings import override
 from ranslice.trainers import checkpoint
 from ranslice.trainers.dirp import DIRP
 from ranslice.trainers.recorder import Recorder
@@ -131,6 +132,30 @@ def test_resume_passes_over_a_damaged_checkpoint(train, finished, tmp_path, capl
     train(run, kpi_log=True, resume=True)
     assert f"{newest}: is cut short" in caplog.text
     assert_same_result(run, finished)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "problem"),
+    [
+        ("stage", 7, "out of range"),
+        ("stage", 0, "not those of its stage"),
+        ("job", "[]", "job"),
+        ("controller", {}, "lacks 'slot'"),
+        ("controller.slot", 10**30, "slot is of the wrong type"),
+        ("controller.replay.action", "text", "replay/action is of the wrong type"),
+        ("rollout.kpis.table", np.zeros((9, 12, 3)), "kpis/table is of the wrong type or shape"),
+    ],
+)
+def test_wrong_content_under_a_right_checksum_is_refused_by_name(
+    train, finished, tmp_path, key, value, problem
+):
+    run = shutil.copytree(finished, tmp_path / "run")
+    (run / "summary.json").unlink()
+    saved = Saved.open(run)
+    state = override(override(saved.state, {key: None}), {key: value})
+    checkpoint.save_checkpoint(saved.path, state)
+    with pytest.raises(InputError, match=f"{saved.path.name}: cannot be used: .*{problem}"):
+        train(run, kpi_log=True, resume=True)
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(train, finished, tmp_path, monkeypatch):
