@@ -1,6 +1,7 @@
 """Each agent's recent transitions, for learning off-policy."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -103,7 +104,14 @@ class Replay:
         self._room = room
         self._ring = torch.from_numpy(zeros(*shape)) if held.is_cpu else held.new_empty(shape)
         self._ring[: self._size * self._agents] = held[: self._size * self._agents]
-        self._on_host = self._by_agent().numpy() if held.is_cpu else None
+        self._view_from_host()
+
+    def _view_from_host(self) -> None:
+        self._on_host = self._by_agent().numpy() if self._ring.is_cpu else None
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self._view_from_host()  # Copying has cut the view loose from the ring.
 
     def _by_agent(self) -> Tensor:
         """The ring as `[agent, transition, field]`."""

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import psutil
 import pytest
@@ -75,6 +77,15 @@ def test_a_restored_replay_continues_exactly(added):
         np.testing.assert_equal(
             fields(restored.sample(8).batch()), fields(replay.sample(8).batch())
         )
+
+
+def test_a_deep_copy_fills_on_its_own():
+    replay = build()
+    replay.add(*transitions(0, 12))
+    clone = copy.deepcopy(replay)
+    clone.add(*transitions(12, 15))
+    np.testing.assert_equal(fields(clone.contents()), transitions(5, 15))
+    np.testing.assert_equal(fields(replay.contents()), transitions(2, 12))
 
 
 def test_unused_capacity_takes_no_memory():

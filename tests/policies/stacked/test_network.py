@@ -142,6 +142,11 @@ def test_a_state_of_another_shape_is_refused_and_nothing_changes(mlp, options, m
     np.testing.assert_equal(network.state_dict(), before)
 
 
+def test_a_network_that_cannot_fit_is_refused_before_it_is_built(mlp):
+    with pytest.raises(InputError, match=r"would need 32,0\d\d.\d GB .* lower the hidden layers"):
+        build(mlp, (5, 10**6, 10**6, 3))
+
+
 def test_too_many_frozen_layers_are_refused(mlp):
     with pytest.raises(InputError, match="frozen_layers: must be 0 to 3"):
         build(mlp).frozen_layers = 4
