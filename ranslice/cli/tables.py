@@ -1,9 +1,10 @@
 """Results on the terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
@@ -15,21 +16,56 @@ _MEASURES = {
     "worst_throughput_satisfaction": "Throughput*",
     "worst_delay_satisfaction": "Delay*",
 }
+_GAP = 3
+_UNBROKEN = 30
+"""A cell up to this long stays on one line. A longer one, or a heading, may break between words."""
+
+
+class _Column(NamedTuple):
+    name: str
+    cells: list[str]
+    side: JustifyMethod
+    least: int
+    most: int
+
+    @classmethod
+    def of(cls, name: str, values: Sequence[Any], digits: int) -> "_Column":
+        cells = [f"{v:.{digits}f}" if isinstance(v, float) else str(v) for v in values]
+        words = (cell_len(word) for text in (name, *cells) for word in text.split())
+        least = max(1, min(max(map(cell_len, cells)), _UNBROKEN), *words)
+        side: JustifyMethod = "left" if isinstance(values[0], str) else "right"
+        return cls(name, cells, side, least, max(least, *map(cell_len, (name, *cells))))
 
 
 def print_table(
     title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], *, digits: int = 3
 ) -> None:
-    """Print rows. Numbers are rounded and aligned, and text is never read as markup."""
-    rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for name, value in zip(header, rows[0], strict=True):
-        side: JustifyMethod = "left" if isinstance(value, str) else "right"
-        table.add_column(Text(name), justify=side, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(f"{v:.{digits}f}" if isinstance(v, float) else str(v)) for v in row))
-    print(title)
-    Console().print(table)
+    """Print rows. Numbers are rounded and aligned, and text is never read as markup.
+
+    Columns that do not fit the terminal go to further tables, each led by the first column.
+    """
+    first, *others = (
+        _Column.of(name, values, digits) for name, *values in zip(header, *rows, strict=True)
+    )
+    screen, groups = Console().width, [[first]]
+    for column in others:
+        if len(groups[-1]) > 1 and _width([*groups[-1], column]) > screen:
+            groups.append([first])
+        groups[-1].append(column)
+    for number, group in enumerate(groups):
+        print("" if number else title)
+        table, spare = Table(box=box.SIMPLE_HEAD, show_edge=False), max(screen - _width(group), 0)
+        for column in group:
+            extra = min(spare, column.most - column.least)
+            spare -= extra
+            table.add_column(Text(column.name), justify=column.side, width=column.least + extra)
+        for row in zip(*(column.cells for column in group), strict=True):
+            table.add_row(*map(Text, row))
+        Console(width=max(screen, _width(group))).print(table)
+
+
+def _width(columns: Sequence[_Column]) -> int:
+    return sum(column.least + _GAP for column in columns) - 1
 
 
 def print_comparison(name: str, result: Mapping[str, Any], steps: int) -> None:
