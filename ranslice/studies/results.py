@@ -82,12 +82,12 @@ class Record:
 
     @cached_property
     def setting(self) -> dict[str, Any]:
-        """What decided the users and the rewards of `curve`."""
+        """What of a scenario decided the users and the rewards of `curve`."""
         settings = self._read(self.outcome.run and f"{self.outcome.run}/settings.json")
         ignored = (*LABELS, "observe_requirements")
-        scenario = settings.get("scenario", self._scenario)
-        kept = {key: value for key, value in scenario.items() if key not in ignored}
-        return kept | {"copies": settings.get("copies", 1)}
+        return {
+            k: v for k, v in settings.get("scenario", self._scenario).items() if k not in ignored
+        }
 
     @property
     def phase_starts(self) -> list[int]:

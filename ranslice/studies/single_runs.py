@@ -133,9 +133,9 @@ def _results(entries: list[list[_Run]]) -> Results:
         else:
             drawn = _replayed(scenario, summary, baseline=name) if name in REFERENCES else {}
             record.evaluation = drawn | summary["baseline_measures"][name]
-            jobs = [runs[0].job for runs in entries]
-            if drawn and all(job.copies == 1 for job in jobs):  # copies have users of their own
-                record.replay = _while_learning(scenario, name, {job.steps for job in jobs}, seed)
+            if drawn:
+                steps = {run.job.steps for runs in entries for run in runs}
+                record.replay = _while_learning(scenario, name, steps, seed)
     return results
 
 

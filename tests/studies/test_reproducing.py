@@ -148,7 +148,6 @@ def test_curves_of_another_reward_or_other_users_are_not_compared(write_study, t
     entries = {
         "log": short | {"settings": {"reward": "log"}},
         "crowded": short | {"settings": {"groups.0.size": 30}},
-        "copied": short | {"settings": {"copies": 2}},
         "need": {"baseline": "need", "steps": 30},
     }
     measures = {
@@ -158,8 +157,7 @@ def test_curves_of_another_reward_or_other_users_are_not_compared(write_study, t
     }
     values = values_of(run(write_study(tmp_path, entries=entries, measures=measures)))
     assert list(values["log"].dropna().index) == [("reward", 0)]
-    for entry in ("crowded", "copied"):
-        assert list(values[entry].dropna().index) == [("own", 0), ("reward", 0)]
+    assert list(values["crowded"].dropna().index) == [("own", 0), ("reward", 0)]
 
 
 def test_a_changed_class_is_played_again(write_study, tmp_path):
