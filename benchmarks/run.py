@@ -62,7 +62,8 @@ def table(results: dict[tuple[str, str], Result]) -> str:
     for (name, size), (usage, unit_s, bare_s) in results.items():
         case = cases[name]
         gap = unit_s / (results[case.bare, size].unit_s if case.bare else bare_s)
-        growth = unit_s / results[name, "small"].unit_s if size == "large" else 0
+        small = results.get((name, "small"))
+        growth = unit_s / small.unit_s if small and size == "large" else 0
         figures = f"{usage.wall_s:.1f}", f"{usage.cpu_s:.1f}", f"{usage.peak_gb:.2f}"
         each = f"{1e6 * unit_s:,.1f} {case.unit:9}" if case.unit else ""
         ratios = (f"{ratio:.2f}" if ratio else "" for ratio in (gap, growth))
@@ -80,7 +81,7 @@ def main() -> None:
     )
     parser.add_argument("words", nargs="*", help="run the cases whose names hold one of these")
     parser.add_argument("--seed", type=int, default=0, help="draws other networks and tables")
-    parser.add_argument("--small", action="store_true", help="leave out the large inputs")
+    parser.add_argument("--size", choices=SIZES, help="only inputs of this size")
     parser.add_argument("--long", action="store_true", help="also city-1200, and the other scripts")
     parser.add_argument("--peers", metavar="PYTHON", help="also run td3.py with these peers")
     parser.add_argument("--crrm", metavar="PYTHON", help="also run simulator.py with this CRRM")
@@ -89,13 +90,13 @@ def main() -> None:
         parser.error(f"no such case; they are: {'; '.join(case.name for case in CASES)}")
 
     results = {}
-    for size in ["small"] if given.small else SIZES:
+    for size in [given.size] if given.size else SIZES:
         with tempfile.TemporaryDirectory() as folder:
             counts = write_inputs(Path(folder), size, given.seed)
             print(f"{size}:", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
             for case in (case for case in cases if case.unit or size == "small"):
                 result = results[case.name, size] = measure(case, Path(folder), counts)
-                print(f"{result.usage.wall_s:6.1f} s  {case.name}", file=sys.stderr)
+                print(f"{result.usage.cpu_s:6.1f} CPU s  {case.name}", file=sys.stderr)
     print(f"\n{table(results)}\n", flush=True)
     lines = [line.split() for line in LONG_SCRIPTS if given.long and not given.words]
     lines += [["td3.py", "--peers", given.peers]] * bool(given.peers)

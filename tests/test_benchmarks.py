@@ -23,7 +23,7 @@ def test_every_command_has_a_case_that_it_accepts():
 
 
 def test_chosen_cases_are_listed_with_their_gaps():
-    command = [sys.executable, FOLDER / "run.py", "--small", "Gymnasium", "help"]
+    command = [sys.executable, FOLDER / "run.py", "--size=small", "Gymnasium", "help"]
     lines = subprocess.check_output(command, text=True).splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "|" in line]
     face, other = (dict(zip(rows[0], row, strict=True)) for row in rows[2:])
