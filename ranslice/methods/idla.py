@@ -26,7 +26,7 @@ class IdlaSettings(EstimatorSettings, AllocationSettings):
     """The deviation of the log-normal noise on the shares of those slots."""
     refit_slots: PositiveInt | None = 200
     """Slots between later fits, or null for none."""
-    refit_epochs: PositiveInt = 100
+    refit_epochs: int = Field(100, ge=1, le=1_000_000)
     """Passes over the new samples in a refit. Half of each batch is older samples."""
     memory_samples: PositiveInt = 200_000
     """The most recent samples that are kept for refits and transfers."""

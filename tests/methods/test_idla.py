@@ -3,7 +3,7 @@ import pytest
 
 from ranslice import api
 from ranslice.envs.loading import build_world, load_scenario
-from ranslice.errors import InputError
+from ranslice.errors import InputError, RansliceError
 from ranslice.jobs.job import plan_job
 from ranslice.jobs.saved import Saved
 from ranslice.trainers.checkpoint import load_checkpoint, save_checkpoint
@@ -103,3 +103,9 @@ def test_instances_pass_between_the_methods_but_models_do_not():
     assert set(target.state_dict()["learnt"]["time"]) == set(range(1, 13))
     with pytest.raises(InputError, match="history: must be 5"):
         start(history=3)[0].take_instances(source, [])
+
+
+def test_a_fit_that_diverges_stops_with_a_message(tmp_path):
+    settings = {"learning_rate": 1e30, "min_updates": 20, "epochs": 1, "layout.sites": 1}
+    with pytest.raises(RansliceError, match="has diverged"):
+        api.train(method="idla", steps=12, settings=settings, out=tmp_path)

@@ -16,6 +16,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from ranslice.arrays import Array, Floats, State
+from ranslice.errors import RansliceError
 from ranslice.policies.batch import Batch, Sample
 from ranslice.policies.idla.samples import REQUIREMENT_INPUTS, SHARE_INPUT, Samples
 from ranslice.policies.stacked import StackedMLP, backend
@@ -59,11 +60,11 @@ class EstimatorSettings(Settings):
     """Adam's rate at the start of each fit. It falls to zero along a half cosine."""
     batch_size: int = Field(256, ge=1, le=65_536)
     """Samples in one update."""
-    epochs: int = Field(200, ge=1)
+    epochs: int = Field(200, ge=1, le=1_000_000)
     """Passes over the samples in the first fit."""
-    min_updates: int = Field(2000, ge=1)
+    min_updates: int = Field(2000, ge=1, le=10**9)
     """The fewest updates in the first fit, so that a few samples are still learnt well."""
-    max_updates: int = Field(60_000, ge=1)
+    max_updates: int = Field(60_000, ge=1, le=10**9)
     """The most updates in one fit, which bounds its time on a large network or log."""
 
 
@@ -278,4 +279,6 @@ class Estimator:
             start = max(min(start, len(x) - _ROWS_AT_ONCE), 0)  # one size, so buffers are reused
             part = slice(start, start + _ROWS_AT_ONCE)
             logits[part] = self._model.predict(x[part])
+        if np.isnan(logits).any():
+            raise RansliceError("training has diverged: the estimator's answers are not numbers")
         return expit(logits)

@@ -34,7 +34,7 @@ class SolverSettings(Settings):
     """The grid's shares are multiples of one over this number."""
     knots: int = Field(41, ge=3, le=1000)
     """Shares at which each curve is tabulated. They are densest near zero, where curves bend."""
-    iterations: int = Field(200, ge=1)
+    iterations: int = Field(200, ge=1, le=1_000_000)
     """The most steps from one starting point."""
     tolerance: float = Field(1e-5, gt=0)
     """A search ends once a step moves the shares by less than this (eta in Algorithm 10)."""
@@ -59,7 +59,7 @@ def solve_primal_dual(
     """
     active = np.ascontiguousarray(active, dtype=bool)
     knots = np.linspace(0, 1, settings.knots) ** 2
-    cubics = monotone_cubics(knots, np.asarray_chkfinite(utilities(knots), order="C"))
+    cubics = monotone_cubics(knots, np.ascontiguousarray(utilities(knots)))
     starts = [warm_start[:, None], warm_start[:, None] + settings.start_spread * noise]
     if settings.grid_start:
         starts.append(solve_on_grid(partial(values_at, cubics, knots), active, settings)[:, None])
