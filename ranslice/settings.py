@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ranslice.errors import InputError
 
 T = TypeVar("T")
+_MAX_KEYS = 8
 
 
 class Settings(BaseModel):
@@ -42,7 +43,9 @@ def override(values: Any, changes: Mapping[str, Any]) -> Any:
     position or by its `name`.
     """
     for path, value in changes.items():
-        values = _replace(values, str(path).split("."), value, str(path))
+        if len(keys := str(path).split(".")) > _MAX_KEYS:
+            raise InputError(f"{path!s:.60}: a setting is at most {_MAX_KEYS} keys deep")
+        values = _replace(values, keys, value, str(path))
     return values
 
 

@@ -24,7 +24,7 @@ from ranslice.settings import Settings
 from ranslice.trainers.checkpoint import restore, restoring
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.loop import Engine, Rollout, training_seed
-from ranslice.trainers.recorder import Recorder, write_kpi_log
+from ranslice.trainers.recorder import Recorder, kpi_log_bytes, write_kpi_log
 from ranslice.trainers.rows import leaves
 from ranslice.trainers.run_folder import RunFolder
 from ranslice.trainers.threads import one_thread
@@ -142,9 +142,9 @@ class _Run:
             controller = learning_controller(job, stage, device=self.options.device)
             held += controller.memory_bytes()
         held += sum(np.asarray(value).nbytes for _, value in leaves(controller.state_dict()))
-        held += job.steps * (_CURVE_BYTES + kpi_log * self.rollout.kpis.table.nbytes)
+        held += job.steps * _CURVE_BYTES
         require_memory(
-            2 * held,  # a checkpoint is a second copy
+            2 * held + kpi_log * kpi_log_bytes(self.world, job.steps),  # a checkpoint is a copy
             "the run",
             "lower --steps or replay_slots" + ", or drop --kpi-log" * kpi_log,
         )

@@ -12,7 +12,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard.summary import hparams, image
 
 from ranslice.arrays import Floats, State
-from ranslice.envs.kpis import INFO_FIELDS, Kpis
+from ranslice.envs.kpis import FIELDS, INFO_FIELDS, Kpis
 from ranslice.envs.network import Network
 from ranslice.envs.world import World
 from ranslice.trainers.measures import Tally
@@ -92,6 +92,11 @@ class Recorder:
 
     def state_dict(self) -> State:
         return {"curve": np.array(self.curve), "kpis": np.array(self.kpi_tables or [])}
+
+
+def kpi_log_bytes(world: World, slots: int) -> float:
+    """The memory that a log of `slots` takes at its peak, as it is turned into a table."""
+    return 4.5 * 8 * len(FIELDS) * len(world.cell_names) * len(world.slice_names) * slots
 
 
 def write_kpi_log(path: Path, world: World, tables: Sequence[Floats], *, overwrite: bool) -> None:
