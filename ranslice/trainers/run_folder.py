@@ -4,13 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ranslice.arrays import State
 from ranslice.errors import InputError, RansliceError
-from ranslice.files import PARTIAL, write_json
+from ranslice.files import PARTIAL
 from ranslice.trainers.checkpoint import (
     DamagedCheckpointError,
     holder_of_nan,
@@ -62,9 +61,6 @@ class RunFolder:
                 for remnant in self.path.glob(pattern):
                     remnant.unlink()
             yield
-
-    def write_json(self, path: Path, content: Any) -> None:
-        write_json(path, content)
 
     def checkpoint(self, slots: int, stage: str) -> Path:
         return self.path / "checkpoints" / f"{slots:08d}-{stage}.safetensors"
