@@ -24,18 +24,18 @@ from ranslice.errors import InputError
 from ranslice.files import refuse_existing
 from ranslice.jobs.comparing import similarity as similarity
 from ranslice.jobs.evaluating import evaluate_policy
-from ranslice.jobs.fitting import fit as fit
 from ranslice.jobs.job import MAX_STEPS, Job, plan_job, split_guard
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.runner import RunOptions, run_job
 from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.jobs.transferring import plan_transfer
+from ranslice.memory import require_memory
 from ranslice.policies.baselines import BASELINES
 from ranslice.policies.guard import Guarded
 from ranslice.policies.policy import AgentPolicy, FromAgents, Policy
 from ranslice.settings import Settings, unknown
 from ranslice.trainers.loop import MAX_SEED, Engine
-from ranslice.trainers.recorder import write_kpi_log
+from ranslice.trainers.recorder import kpi_log_bytes, write_kpi_log
 from ranslice.trainers.threads import one_thread
 
 DEFAULT_METHODS = {"network": "sliceset", "packet": "ppo"}
@@ -160,6 +160,8 @@ def evaluate(
         raise InputError(f"policy: {type(policy).__name__} has no act(observations, infos)")
 
     world = build_world(checked)
+    if kpi_log is not None:
+        require_memory(kpi_log_bytes(world, request["steps"]), "the KPI log", "lower --steps")
     if guard:
         player = Guarded(
             BASELINES[player](world, seed) if isinstance(player, str) else player, guard

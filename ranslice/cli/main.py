@@ -1,5 +1,7 @@
 """The entry point: gathers the commands and turns errors into one line."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -42,6 +44,7 @@ def _common_options(
 
 def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    atexit.register(gc.freeze)  # or exiting would search all of torch's objects for cycles
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return (

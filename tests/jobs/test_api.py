@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -66,6 +68,17 @@ def test_a_generalist_runs_on_other_cells_and_specialists_do_not(finished):
     assert earned == pytest.approx(expected, abs=1e-5)
     with pytest.raises(InputError, match="each of 12 cells, but the network has 6"):
         ranslice.evaluate(finished, settings=smaller)
+
+
+def test_a_kpi_log_that_cannot_fit_is_refused_at_once(tmp_path):
+    settings = SMALL | {"layout.sites": 40, "radio.pixel_m": 200}
+    with pytest.raises(InputError, match="the KPI log would need"):
+        ranslice.evaluate("need", settings=settings, steps=99_000_000, kpi_log=tmp_path / "k.csv")
+
+
+def test_only_fitting_imports_pandas():
+    code = "import sys, ranslice.api; a = 'pandas' in sys.modules; print(a, ranslice.fit.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False fit\n"
 
 
 def test_a_loaded_policy_scores_as_its_run_on_another_scenario():
