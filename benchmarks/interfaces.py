@@ -8,6 +8,7 @@ take turns with its bare loop returns that one's too.
 
 from timing import compare, rate  # isort: skip
 
+import gc
 import sys
 from itertools import cycle
 
@@ -109,3 +110,4 @@ def evaluate(name):
 if __name__ == "__main__":
     function, *arguments = sys.argv[1:]
     print("slots a second:", *globals()[function](*arguments))
+    gc.freeze()  # or the exit would spend a second on torch's objects

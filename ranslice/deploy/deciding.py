@@ -1,9 +1,8 @@
 """From a run and a KPI log to the next slot's budgets, or to a replay of the whole log."""
 
 import logging
-from collections import deque
 from collections.abc import Mapping
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from ranslice.arrays import Array
 from ranslice.data.table import listed
-from ranslice.deploy.decisions import NO_LIMITS, Decision, decisions
+from ranslice.deploy.decisions import NO_LIMITS, Decision, catch_up, decisions
 from ranslice.deploy.log import COUNTERS, KpiLog
 from ranslice.deploy.placing import place
 from ranslice.deploy.ratios import cell_objects
@@ -71,7 +70,8 @@ def decide(
             if not result["compared"]:
                 raise InputError(f"{kpis}: --shadow needs two slots in a row, with their budgets")
             return result
-        (last,) = deque(made, maxlen=1)
+        catch_up(policy, islice(reports, min(len(log), memory_slots) - 1), log.counters)
+        (last,) = made
     return result | _budgets(last, network, placed.controlled())
 
 

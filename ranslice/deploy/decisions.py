@@ -11,6 +11,7 @@ from ranslice.deploy.ratios import whole_percent
 from ranslice.envs.kpis import SHARE, Kpis
 from ranslice.policies.guard import GuardSettings, guard
 from ranslice.policies.policy import Policy
+from ranslice.trainers.sliceset import SliceSet
 
 NO_LIMITS = GuardSettings(minimum_share=0, max_change=1)
 """Leaves only the fallback, without which a cell with missing counters would get no budgets."""
@@ -36,11 +37,8 @@ def decisions(
     for report in reports:
         kpis = report.kpis
         incomplete = report.missing.sum(axis=(0, 2))[:, None] > 0  # [cell, 1]
-        # The policy sees a hole as the value before it, so that no NaN reaches its history or
-        # other cells. What it then says of that cell is not used.
-        seen = kpis.table.copy()
-        seen[counters] = np.nan_to_num(seen[counters])
-        shares = np.where(incomplete, np.nan, policy.decide(Kpis(seen, kpis.slot)))
+        # What the policy says of a cell with a hole is not used.
+        shares = np.where(incomplete, np.nan, policy.decide(_seen(report, counters)))
 
         # The fallback trusts no old counter, but a budget stays in force until it is changed.
         table = np.where(report.missing, np.nan, kpis.table)
@@ -50,3 +48,17 @@ def decisions(
         percent = whole_percent(verdict.shares)
         moved = percent != whole_percent(np.nan_to_num(shares) * (kpis.active > 0))
         yield Decision(report, percent, verdict.fell_back, moved.any(axis=1) & ~verdict.fell_back)
+
+
+def catch_up(policy: Policy, reports: Iterable[Report], counters: list[int]) -> None:
+    """Show the policy earlier reports, after which no decision is wanted."""
+    follow = policy.follow if isinstance(policy, SliceSet) else policy.decide
+    for report in reports:
+        follow(_seen(report, counters))
+
+
+def _seen(report: Report, counters: list[int]) -> Kpis:
+    """A hole appears as the value before it, so that no NaN reaches a history or other cells."""
+    table = report.kpis.table.copy()
+    table[counters] = np.nan_to_num(table[counters])
+    return Kpis(table, report.kpis.slot)

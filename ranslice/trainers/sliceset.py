@@ -91,10 +91,16 @@ class SliceSet(Controller):
         self._noise = Stream(task.seed, "action noise", task.cells)
 
     @torch.inference_mode()
-    def decide(self, kpis: Kpis) -> Floats:
+    def follow(self, kpis: Kpis) -> Tensor:
+        """Take a slot into the history without deciding, and return its table."""
         table = self._tensor(kpis.table)
         history = torch.zeros_like(self.history) if kpis.slot == 0 else self.history
         self._features, self.history = self.actor.features.forward(table, self.profile, history)
+        return table
+
+    @torch.inference_mode()
+    def decide(self, kpis: Kpis) -> Floats:
+        table = self.follow(kpis)
         size = _SLICES_AT_ONCE // self.task.slices if table.is_cpu else table.shape[1]
         blocks = map(self.actor.choose, self._features.split(size), table.split(size, dim=1))
         shares = torch.cat(list(blocks)).cpu().numpy().astype(float)
