@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
 from ranslice.arrays import Array, Floats
@@ -84,6 +83,8 @@ class Oracle:
         The program's variables are each cell's reward, then each share's change over `radius`.
         Its rows keep a reward below each of its terms, then each cell's sum within 1.
         """
+        from scipy.optimize import Bounds, LinearConstraint, milp  # slow to import
+
         (cells, width), slices = terms.shape, shares.shape[1]
         sizes = radius * shares
         every_term, every_share = np.arange(terms.size), np.arange(shares.size)
