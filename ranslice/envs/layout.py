@@ -36,7 +36,10 @@ def hexagonal_sites(count: int, distance_m: float) -> Floats:
 def cells_of(layout: Layout) -> list[Cell]:
     """The layout's cells. On the grid, sectors point at neighbouring sites, as in TR 38.901."""
     return list(layout.cells) or [
-        Cell(x_m=x, y_m=y, azimuth_deg=60 + 360 * sector / layout.sectors)
+        Cell.check(
+            {"x_m": x, "y_m": y, "azimuth_deg": 60 + 360 * sector / layout.sectors},
+            "layout: sites and site_distance_m make too wide a grid",
+        )
         for x, y in hexagonal_sites(layout.sites, layout.site_distance_m).tolist()
         for sector in range(layout.sectors)
     ]

@@ -254,3 +254,8 @@ def test_a_state_that_would_leave_the_arrays_is_refused(name, value):
     state[name][0, 2] = value
     with pytest.raises(InputError, match="users are not in this network"):
         network.load_state_dict(state)
+
+
+def test_a_grid_past_the_coordinates_limit_is_refused():
+    with pytest.raises(InputError, match="too wide a grid"):
+        Network(load_scenario("urban-12", {"layout": {"sites": 40_000, "site_distance_m": 1e5}}))
