@@ -20,7 +20,8 @@ class Case:
     """It gets all cores, and its rate is by wall time."""
     cold: bool = False
     """It starts without compiled code."""
-    long: bool = False
+    long: tuple[str, ...] = ()
+    """The sizes that a default run leaves out."""
 
 
 def _train(method: str, options: str = "") -> str:
@@ -30,10 +31,11 @@ def _train(method: str, options: str = "") -> str:
 
 def _family(method: str) -> list[Case]:
     train, loop = f"train {method}", f"arrays: learn {method}"
+    long = ("large",) if method in ("dqn", "ppo") else ()  # up to 1,001 outputs in each cell
     return [
-        Case(loop, f"learn {method}"),
-        Case(train, _train(method, f"--out {method}"), bare=loop),
-        Case(f"Python: act {method}", f"act {method}", after=train),
+        Case(loop, f"learn {method}", long=long),
+        Case(train, _train(method, f"--out {method}"), bare=loop, long=long),
+        Case(f"Python: act {method}", f"act {method}", after=train, long=long),
     ]
 
 
@@ -86,7 +88,7 @@ CASES = [
         "train city-1200 dirp",
         "ranslice train city-1200 --method dirp --steps 5000 --evaluation-steps 96",
         unit=None,
-        long=True,
+        long=("small",),
     ),
 ]
 

@@ -32,12 +32,12 @@ class Result(NamedTuple):
     bare_s: float = math.inf
 
 
-def select(words: list[str], *, long: bool) -> list[Case]:
+def select(words: list[str], size: str, *, long: bool) -> list[Case]:
     """The cases that are asked for, with those that they read from or are compared with."""
     names, chosen = set(), []
     for case in reversed(CASES):
-        asked = any(word in case.name for word in words) if words else long or not case.long
-        if asked or case.name in names:
+        asked = any(word in case.name for word in words) if words else long or size not in case.long
+        if (asked and (case.unit or size == "small")) or case.name in names:
             names |= {case.bare, case.after}
             chosen.insert(0, case)
     return chosen
@@ -82,19 +82,23 @@ def main() -> None:
     parser.add_argument("words", nargs="*", help="run the cases whose names hold one of these")
     parser.add_argument("--seed", type=int, default=0, help="draws other networks and tables")
     parser.add_argument("--size", choices=SIZES, help="only inputs of this size")
-    parser.add_argument("--long", action="store_true", help="also city-1200, and the other scripts")
+    parser.add_argument("--long", action="store_true", help="also the long cases and other scripts")
     parser.add_argument("--peers", metavar="PYTHON", help="also run td3.py with these peers")
     parser.add_argument("--crrm", metavar="PYTHON", help="also run simulator.py with this CRRM")
     given = parser.parse_args()
-    if not (cases := select(given.words, long=given.long)):
+    sizes = [given.size] if given.size else SIZES
+    chosen = {
+        size: cases for size in sizes if (cases := select(given.words, size, long=given.long))
+    }
+    if not chosen:
         parser.error(f"no such case; they are: {'; '.join(case.name for case in CASES)}")
 
     results = {}
-    for size in [given.size] if given.size else SIZES:
+    for size, cases in chosen.items():
         with tempfile.TemporaryDirectory() as folder:
             counts = write_inputs(Path(folder), size, given.seed)
             print(f"{size}:", ", ".join(f"{count:,} {name}" for name, count in counts.items()))
-            for case in (case for case in cases if case.unit or size == "small"):
+            for case in cases:
                 result = results[case.name, size] = measure(case, Path(folder), counts)
                 print(f"{result.usage.cpu_s:6.1f} CPU s  {case.name}", file=sys.stderr)
     print(f"\n{table(results)}\n", flush=True)
