@@ -74,7 +74,7 @@ class Actor(torch.nn.Module):
     def forward(self, table: Tensor, profile: Tensor, history: Tensor) -> tuple[Tensor, Tensor]:
         """The coming slot's `[cell, slice]` shares, and the history to pass in next time."""
         features, history = self.features(table, profile, history)
-        return self.choose(features, table), history
+        return self.choose(features, table, axis=1), history
 
     def forecast(self, features: Tensor) -> Forecast:
         """For `[cell, slice, feature]`."""
@@ -84,29 +84,33 @@ class Actor(torch.nn.Module):
             values = torch.nn.functional.linear(values.relu() if layer else values, weight, bias)
         return self.head.forward(values, features)
 
-    def choose(self, features: Tensor, table: Tensor) -> Tensor:
+    def choose(self, features: Tensor, table: Tensor, *, axis: int = 0) -> Tensor:
         """Start from the `need` rule, and even out the slices' marginal gains in shrinking steps.
 
         At the best split, one more unit of share is worth the same to every slice. Each round
         scales a share up or down by how its slice's marginal gain compares with the cell's mean.
+
+        The search keeps the slices on `axis`, which changes only its speed: torch is faster with
+        them before the cells, and onnxruntime with them last.
         """
-        # The search has cells on the last axis, so that sums over slices run on whole vectors.
-        features, active = features.transpose(0, 1).contiguous(), table[ACTIVE].T.contiguous()
+        features = features.transpose(1, axis).contiguous()
+        active = table[ACTIVE].transpose(1, axis).contiguous()
         forecast, worth = self.forecast(features), self.worth
         forecast = forecast._replace(weight=forecast.weight * active)
         if self.reward == "throughput":
-            demand = ((table[USERS] + 0.1) * table[REQUIRED_RATE]).T * active
-            worth = worth * demand / (demand.sum(dim=0) + 1e-9)
+            demand = ((table[USERS] + 0.1) * table[REQUIRED_RATE]).transpose(1, axis) * active
+            worth = worth * demand / (demand.sum(dim=axis, keepdim=True) + 1e-9)
         inactive = 1 - active
-        log_share = features[..., NEED].sub(inactive, alpha=50).log_softmax(dim=0)
+        log_share = features[..., NEED].sub(inactive, alpha=50).log_softmax(dim=axis)
         log_worth, least_chance = self.worth.log(), inactive + 1e-6
         for step in self.steps:
-            chance, slope = forecast.chance_and_slope(log_share)  # [level, slice, cell]
+            chance, slope = forecast.chance_and_slope(log_share)  # by level first
             if self.reward == "max-min":
                 # By logarithms, since a product of many chances underflows.
                 chance = chance + least_chance
-                worth = (chance.log().sum(dim=1, keepdim=True) + log_worth).softmax(dim=0) / chance
+                together = chance.log().sum(dim=1 + axis, keepdim=True) + log_worth
+                worth = together.softmax(dim=0) / chance
             gain = (worth * slope).sum(dim=0).add(log_share.exp(), alpha=_NEGLIGIBLE)
-            excess = gain.log().log_softmax(dim=0) - log_share
-            log_share = log_share.add(excess.tanh(), alpha=step).log_softmax(dim=0)
-        return (log_share.exp() * active).T
+            excess = gain.log().log_softmax(dim=axis) - log_share
+            log_share = log_share.add(excess.tanh(), alpha=step).log_softmax(dim=axis)
+        return (log_share.exp() * active).transpose(1, axis)

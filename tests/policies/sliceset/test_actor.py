@@ -65,6 +65,13 @@ def test_an_inactive_slice_gets_nothing_and_changes_nothing(trained, tables, rew
     assert not shares[..., 4].any()
 
 
+@pytest.mark.parametrize("reward", ["max-min", "log", "throughput"])
+def test_the_search_gives_the_same_shares_along_either_axis(trained, tables, reward):
+    actor = build(trained, reward)
+    features, _ = actor.features(tables[-1], PROFILE, no_history(12, 4))
+    torch.testing.assert_close(*(actor.choose(features, tables[-1], axis=n) for n in (0, 1)))
+
+
 def test_a_cell_that_is_off_gets_nothing(trained, tables):
     tables = tables.clone()
     tables[:, ACTIVE, 3] = 0
