@@ -15,10 +15,10 @@ from ranslice.envs.layout import cells_of, masts_of, site_spacing
 from ranslice.envs.loading import Pathish, ScenarioSource, load_scenario
 from ranslice.envs.network import Network
 from ranslice.envs.scenario import Scenario
+from ranslice.envs.world import controlled_cells
 from ranslice.errors import InputError
 from ranslice.jobs.saved import Saved
 from ranslice.trainers.controller import Controller
-from ranslice.trainers.measures import controlled_cells
 
 MAX_MAPPED_PIXELS = 300_000
 """The size up to which a coverage map is quick enough to make for one decision."""

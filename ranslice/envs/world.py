@@ -91,6 +91,12 @@ class World(Protocol):
     def load_state_dict(self, state: State) -> None: ...
 
 
+def controlled_cells(scenario: Any) -> list[int] | None:
+    """The positions of a scenario's `controlled_cells`; None if all cells are."""
+    names = getattr(scenario, "controlled_cells", None)
+    return None if names is None else sorted(set(scenario.cell_indices(names)))
+
+
 def applied_shares(shares: ArrayLike, world: World, copies: int = 1) -> Floats:
     """Check `shares` and return a copy in which each cell's sum is scaled down to at most 1.
 

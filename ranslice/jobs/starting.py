@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ranslice.envs.world import controlled_cells
 from ranslice.jobs.job import Job
 from ranslice.jobs.saved import Saved
 from ranslice.trainers.controller import Controller
 from ranslice.trainers.loop import Engine
-from ranslice.trainers.measures import controlled_cells
 from ranslice.trainers.off_policy import OffPolicy
 from ranslice.trainers.some_cells import SomeCells
 from ranslice.transfer.schemes import SCHEMES

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 
 from ranslice.arrays import Array, Floats
 from ranslice.envs.kpis import Kpis
-from ranslice.envs.world import World
+from ranslice.envs.world import World, controlled_cells
 from ranslice.policies.policy import in_proportion
 
 _BALANCING_ROUNDS = 24
@@ -15,7 +15,7 @@ _PROGRAMS = 12
 
 
 class Oracle:
-    """Maximises the sum of the cells' rewards, using nothing but `world.peek`.
+    """Maximises the sum of the controlled cells' rewards, using nothing but `world.peek`.
 
     First each cell evens out its slices' satisfaction. That is selfish, since a cell can often
     help its neighbours more than it hurts itself by sending less. So sequential linear
@@ -27,6 +27,8 @@ class Oracle:
         self._world, self._effort = world, effort
         self._max_min = getattr(world.scenario, "reward", None) == "max-min"
         self._ceiling = 1 if self._max_min else np.inf
+        self._ignored = np.ones((len(world.cell_names), 1), bool)
+        self._ignored[controlled_cells(world.scenario) or slice(None)] = False
         self._batches = _distant_cells(world.neighbours)
 
     def decide(self, kpis: Kpis) -> Floats:
@@ -53,8 +55,8 @@ class Oracle:
 
     def _terms_of(self, kpis: Kpis) -> Floats:
         if self._max_min:
-            return np.minimum(kpis.satisfaction(), 1)
-        return self._world.reward(kpis)[:, None]
+            return np.where(self._ignored, 1, np.minimum(kpis.satisfaction(), 1))
+        return np.where(self._ignored, 0, self._world.reward(kpis)[:, None])
 
     @staticmethod
     def _total(terms: Floats) -> float:

@@ -17,14 +17,14 @@ from ranslice.arrays import Floats
 from ranslice.envs.kpis import Kpis
 from ranslice.envs.loading import build_world
 from ranslice.envs.scenario import SLOTS_PER_DAY
-from ranslice.envs.world import World
+from ranslice.envs.world import World, controlled_cells
 from ranslice.errors import InputError
 from ranslice.jobs.saved import Saved, TrainedPolicy
 from ranslice.policies.baselines import BASELINES
 from ranslice.policies.policy import FromAgents, Policy
 from ranslice.studies.results import phase_starts
 from ranslice.trainers.loop import Rollout
-from ranslice.trainers.measures import Tally, controlled_cells
+from ranslice.trainers.measures import Tally
 from ranslice.trainers.threads import one_thread
 
 MAX_SAMPLES = 200_000

@@ -1,23 +1,17 @@
 """The measures by which policies are compared. Empty slices and empty cells are left out."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numba import njit
 
 from ranslice.arrays import Floats
 from ranslice.envs.kpis import LOAD, SHARE, THROUGHPUT, USERS, Kpis
-from ranslice.envs.world import World
+from ranslice.envs.world import World, controlled_cells
 
 SLA_TOLERANCE = 1e-4
 _SEEN, _THROUGHPUT, _DELAY, _BOTH, _MET, _SHARE, _LOAD, _MBPS = range(8)
-
-
-def controlled_cells(scenario: Any) -> list[int] | None:
-    """The positions of a scenario's `controlled_cells`; None if all cells are."""
-    names = getattr(scenario, "controlled_cells", None)
-    return None if names is None else sorted(set(scenario.cell_indices(names)))
 
 
 class Tally:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ranslice.envs.loading import build_world, load_scenario
+from ranslice.envs.packet.search import fixed_split_rewards
 from ranslice.policies.baselines import BASELINES
 from ranslice.policies.oracle import Oracle, _distant_cells
 from ranslice.trainers.evaluation import score
@@ -80,6 +81,23 @@ def test_the_oracle_is_as_good_as_brute_force(changes):
         best = max(world.reward(world.peek(both)).mean() for both in product(splits, repeat=2))
         found = world.reward(world.peek(Oracle(world).decide(kpis))).mean()
         assert found >= best * 0.995
+
+
+def test_the_oracle_gives_up_nothing_for_cells_that_are_not_measured():
+    changes = {"controlled_cells": [7], "reward": "throughput", "traffic.series": {"flat": [1]}}
+    world = build_world(load_scenario("urban-12", changes))
+    kpis, splits = world.reset(1), world.scenario.splits()
+    best = max(world.reward(world.peek(np.tile(split, (12, 1))))[7] for split in splits)
+    assert world.reward(world.peek(Oracle(world).decide(kpis)))[7] >= best
+
+
+def test_the_fixed_split_is_the_best_for_the_controlled_cells():
+    world = build_world(load_scenario("urban-15", {"controlled_cells": [3], "horizon": 5}))
+
+    fixed = score(world, BASELINES["fixed"](world, 0), steps=5, seed=0).measures()["reward"]
+    assert fixed == pytest.approx(
+        fixed_split_rewards(world.scenario, seed=0, steps=5).mean(1).max()
+    )
 
 
 def test_more_search_hardly_moves_the_oracle(world):

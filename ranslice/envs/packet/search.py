@@ -7,13 +7,14 @@ import numpy as np
 
 from ranslice.arrays import Floats
 from ranslice.envs.loading import build_world, load_scenario
-from ranslice.envs.world import WorldScenario
+from ranslice.envs.world import WorldScenario, controlled_cells
 
 
 def fixed_split_rewards(scenario: WorldScenario, *, seed: int, steps: int) -> Floats:
     """`[choice, step]`: what each split earns when it is held, on the traffic of `seed`."""
     world, splits = build_world(scenario), scenario.splits()
     rewards = np.empty((len(splits), steps))
+    measured = controlled_cells(scenario) or slice(None)
     for split, row in zip(splits, rewards, strict=True):
         shares = np.tile(split, (len(world.cell_names), 1))
         kpis = world.reset(seed)
@@ -21,7 +22,7 @@ def fixed_split_rewards(scenario: WorldScenario, *, seed: int, steps: int) -> Fl
             if kpis.slot == scenario.horizon:
                 world.reset()
             kpis = world.step(shares)
-            row[step] = world.reward(kpis).sum() / len(shares)
+            row[step] = world.reward(kpis)[measured].mean()
     return rewards
 
 
