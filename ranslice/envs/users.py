@@ -7,11 +7,12 @@ import numpy as np
 
 from ranslice.arrays import Array, Floats
 from ranslice.envs.coverage import Coverage, pixel_at
-from ranslice.envs.kernels import Plain, kernel, prefetch, subkernel
+from ranslice.envs.kernels import Plain, kernel, subkernel
 from ranslice.envs.layout import Masts, site_spacing
 from ranslice.envs.scenario import Scenario
 from ranslice.envs.traffic import Masks, mask_at
 from ranslice.errors import InputError
+from ranslice.prefetch import prefetch_item
 from ranslice.streams import Stream, fold, uniform_at
 
 MAX_USERS = 2_000_000
@@ -160,10 +161,10 @@ def _locate(
 @subkernel(inline="always")
 def _fetch_pixel(cells: Array, power: Array, pixel: int) -> None:
     """A large map is far from the cache, so its rows are asked for some users ahead."""
-    prefetch(cells, pixel, 0)
-    prefetch(cells, pixel, cells.shape[1] - 1)
-    prefetch(power, pixel, 0)
-    prefetch(power, pixel, cells.shape[1])
+    prefetch_item(cells, pixel, 0)
+    prefetch_item(cells, pixel, cells.shape[1] - 1)
+    prefetch_item(power, pixel, 0)
+    prefetch_item(power, pixel, cells.shape[1])
 
 
 @subkernel
@@ -213,8 +214,8 @@ def _link(
     for entry in range(len(found) - 1, -1, -1):
         ahead = max(entry - _AHEAD, 0)
         _fetch_pixel(cells, power, found[ahead, 1])
-        prefetch(interferers, first[found[ahead, 0]] - 1, 0)
-        prefetch(coupling, first[found[ahead, 0]] - 1, 0)
+        prefetch_item(interferers, first[found[ahead, 0]] - 1, 0)
+        prefetch_item(coupling, first[found[ahead, 0]] - 1, 0)
         run, pixel, own = found[entry, 0], found[entry, 1], found[entry, 2]
         first[run] -= 1
         row = first[run]

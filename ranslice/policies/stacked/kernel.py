@@ -18,11 +18,11 @@ from ranslice.policies.stacked.simd import (
     View,
     elementwise,
     pointer,
-    prefetch,
     product_tile,
     row_sums_tile,
     transpose_tile,
 )
+from ranslice.prefetch import prefetch_address
 
 PRODUCT, TRANSPOSE, ELEMENTWISE, EXP, LOG, ADAM, FOLLOW, ROW_SUMS = range(8)
 
@@ -57,7 +57,7 @@ def _floats(view: View, row: int, count: int) -> Array:
 def _fetch(pieces: Array, agent: int, first: int, last: int) -> int:
     for piece in range(first, last):
         for offset in range(0, PIECE, LINE):
-            prefetch(pieces[piece, 0] + agent * pieces[piece, 1] + offset)
+            prefetch_address(pieces[piece, 0] + agent * pieces[piece, 1] + offset)
     return last
 
 

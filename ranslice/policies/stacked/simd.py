@@ -76,20 +76,6 @@ def pointer(_: Any, address: Any) -> Any:
     return types.voidptr(_INDEX), generate
 
 
-@intrinsic
-def prefetch(_: Any, address: Any) -> Any:
-    """Ask for a line to be brought into the second cache. Any address is safe."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        to_read, second_cache, data = map(cgutils.int32_t, (0, 2, 1))
-        line = builder.inttoptr(arguments[0], cgutils.voidptr_t)
-        builder.call(function, [line, to_read, second_cache, data])
-
-    return types.void(_INDEX), generate
-
-
 def product_tile(rows: int, columns: int) -> Any:
     """Works out `rows` by `columns` entries of `out = finish(a @ b, c)`, from `[i, j]` on."""
 
