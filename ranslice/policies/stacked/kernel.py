@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from numba import carray, from_dtype, njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from ranslice.arrays import Array
 from ranslice.elementary import exp, log
@@ -133,20 +135,42 @@ def _view(operands: Array, place: int, agent: int) -> View:
     return operands[place, 0] + agent * operands[place, 1], operands[place, 2], operands[place, 3]
 
 
+@intrinsic
+def _take(_: Any, taken: Any, agent: Any) -> Any:
+    """Set `taken[agent]`, and tell whether this thread was the first to do so."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        flag = builder.gep(context.make_array(taken)(context, builder, values[0]).data, values[1:])
+        before = builder.atomic_rmw("xchg", flag, cgutils.int8_t(1), "monotonic")
+        return cgutils.is_null(builder, before)
+
+    return types.boolean(taken, types.int64), generate
+
+
 _SIGNATURE = types.void(
-    from_dtype(INSTRUCTION)[::1], types.int64[:, ::1], types.int64, types.int64, types.boolean
+    *(from_dtype(INSTRUCTION)[::1], types.int64[:, ::1], types.int8[::1]),
+    *(types.int64, types.int64, types.boolean),
 )
 
 
 @njit(_SIGNATURE, cache=True, nogil=True, error_model="numpy")
-def run(instructions: Array, pieces: Array, start: int, stop: int, backwards: bool) -> None:
+def run(
+    instructions: Array, pieces: Array, taken: Array, start: int, stop: int, backwards: bool
+) -> None:
     """Carry out all `instructions` for each agent from `start` up to `stop`.
 
     `pieces` is what `lookahead` planned. If there are any, the order is never `backwards`.
+    Threads that share a stack have a flag in `taken` for each of its agents. One that is done
+    with its own goes on with those before `start`, since cores are seldom equally fast.
     """
-    known = _corrections(1)
-    for turn in range(stop - start):
-        agent = stop - 1 - turn if backwards and not len(pieces) else start + turn
+    known, own = _corrections(1), stop - start
+    for turn in range(max(own, len(taken))):
+        if turn < own:
+            agent = stop - 1 - turn if backwards and not len(pieces) else start + turn
+        else:
+            agent = (stop - 1 - turn) % len(taken)
+        if len(taken) and not _take(taken, agent):
+            continue
         for number in range(len(instructions)):
             now = instructions[number]
             kind, rows, columns = now.kind, np.int64(now.rows), np.int64(now.columns)

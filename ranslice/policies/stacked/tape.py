@@ -47,7 +47,7 @@ class Tape:
         self._instructions: list[_Instruction] = []
         self._made: dict[Hashable, Array] = {}
         self._passing: dict[Hashable, Array] = {}
-        self._parts: list[tuple[Array, Array, int, int]] = []
+        self._parts: list[tuple[Array, Array, Array, int, int]] = []
 
     def scratch(self, *shape: int) -> Array:
         """Zeros that the agents use in turn."""
@@ -129,6 +129,7 @@ class Tape:
         if len(parts) == 1:
             kernel.run(*parts[0], backwards)
         else:
+            self._taken[:] = 0
             in_parallel(lambda part: kernel.run(*parts[part], backwards), len(parts))
 
     def _add(self, kind: int, *operands: Array, variant: int = 0, depth: int = 0) -> None:
@@ -137,16 +138,17 @@ class Tape:
                 raise ValueError(f"an operand for {agents} agents on a tape for {self.agents}")
         self._instructions.append(_Instruction(kind, variant, depth, operands))
 
-    def _assemble(self) -> list[tuple[Array, Array, int, int]]:
+    def _assemble(self) -> list[tuple[Array, Array, Array, int, int]]:
         work = np.array([instruction.work for instruction in self._instructions], np.int64)
         operands = [operand for each in self._instructions for operand in each.operands]
         pieces, shares = lookahead(operands, work)
         threads = min(self._threads, int(work.sum()) * self.agents // _PART_WORK)
+        self._taken = np.zeros(self.agents * (threads > 1), np.int8)
         for thread, agents in enumerate(split(self.agents, threads)):
             pairs = zip(self._instructions, shares, strict=True)
             entries = [instruction.encoded(thread, share) for instruction, share in pairs]
             code = np.array(entries, kernel.INSTRUCTION)
-            self._parts.append((code, pieces, agents.start, agents.stop))
+            self._parts.append((code, pieces, self._taken, agents.start, agents.stop))
         return self._parts
 
 

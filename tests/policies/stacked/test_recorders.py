@@ -10,7 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ranslice.policies.dqn import DQN, DQNSettings
-from ranslice.policies.stacked import kernel
+from ranslice.policies.stacked import kernel, tape
 from ranslice.policies.stacked.tape_recorder import TapeRecorder
 from ranslice.policies.td3 import TD3, TD3Settings
 from ranslice.trainers.replay import Replay
@@ -88,9 +88,9 @@ def assert_close(ours, theirs):
 
 
 def test_two_cores_share_a_large_stack_and_change_no_bit(monkeypatch):
-    def run(code, pieces, start, stop, backwards, real=kernel.run):
+    def run(code, pieces, taken, start, stop, backwards, real=kernel.run):
         parts.add((start, stop))
-        real(code, pieces, start, stop, backwards)
+        real(code, pieces, taken, start, stop, backwards)
 
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
     monkeypatch.setattr(kernel, "run", run)
@@ -102,6 +102,18 @@ def test_two_cores_share_a_large_stack_and_change_no_bit(monkeypatch):
         assert parts == expected
         states.append(learner.state_dict())
     np.testing.assert_equal(*states)
+
+
+def test_a_thread_that_is_late_leaves_its_agents_to_the_others(monkeypatch):
+    alone = td3(121)
+    train(alone)
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    for calls in ([1], [2, 0, 1]):
+        monkeypatch.setattr(tape, "in_parallel", lambda work, _, c=calls: list(map(work, c)))
+        learner = td3(121)
+        train(learner)
+        np.testing.assert_equal(learner.state_dict(), alone.state_dict())
 
 
 @pytest.mark.parametrize("build", [td3, dqn])
