@@ -23,6 +23,7 @@ from ranslice.cli.main import main
 from ranslice.cluster.engines import WorkerEngine
 from ranslice.cluster.jobs import run_jobs
 from ranslice.cluster.sweeps import sweep
+from ranslice.cores import cores
 from ranslice.envs.loading import build_world
 from ranslice.errors import InputError, RansliceError
 from ranslice.jobs.runner import RunOptions, run_job
@@ -81,6 +82,17 @@ def test_generalist_to_checkpoint_to_specialists_on_all_nodes(
     assert set(workers.values()) == node_ids(cluster)
     assert (tmp_path / "spread/checkpoints/00000100-generalist.safetensors").exists()
     assert_same_run(tmp_path / "local", tmp_path / "spread")
+
+
+@pytest.mark.skipif("OMP_NUM_THREADS" in os.environ, reason="Ray leaves a user's own count alone")
+def test_cell_workers_and_jobs_compute_on_one_thread_each(cluster):
+    import ray
+
+    from ranslice.cluster.remote import placement
+
+    count = ray.remote(cores)
+    asked = [count.options(**options).remote() for options in (placement(0, 1, "cpu"), {})]
+    assert ray.get(asked) == [1, 1]
 
 
 @pytest.mark.parametrize("workers", [1, 3, 12])
