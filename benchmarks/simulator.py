@@ -121,9 +121,9 @@ def many_copies():
             f"vector_env, {cores} cores": (env.step, flat, cores),
             "vector_env, 1 core": (env.step, flat, 1),
         } | {type(peer).__name__: (peer.step, flat, 1) for peer in peers}
-        turns = [[measure(*contender) for contender in contenders.values()] for _ in range(5)]
+        measures = {name: partial(measure, *each) for name, each in contenders.items()}
         print(f"{copies:,} copies")
-        report(dict(zip(contenders, np.median(turns, axis=0), strict=True)), unit="slots/s")
+        report(in_turn(measures, pinned=False), unit="slots/s")
         for peer in peers:
             peer.close()
 

@@ -18,7 +18,6 @@ from functools import partial
 from itertools import count, pairwise
 
 import numba
-import numpy as np
 import td3_peers
 import torch
 from td3_peers import ACTOR, AGENTS, BATCH, CAPACITY, CRITIC, INPUTS, OUTPUTS
@@ -139,8 +138,7 @@ def cores() -> None:
             work()
             name = f"{agents:,} agents, {threads} of {every} cores"
             measures[name] = partial(rate, work, SECONDS, time.perf_counter)
-        turns = [[measure() for measure in measures.values()] for _ in range(5)]
-        report(dict(zip(measures, np.median(turns, axis=0), strict=True)), unit="agent-updates/s")
+        report(in_turn(measures, pinned=False), unit="agent-updates/s")
 
 
 def cuda() -> None:

@@ -43,9 +43,12 @@ def rate(work: Work, seconds: float, clock: Callable[[], float] = time.process_t
             return units / elapsed
 
 
-def in_turn(measures: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
+def in_turn(
+    measures: Mapping[str, Callable[[], float]], rounds: int = 5, *, pinned: bool = True
+) -> dict[str, float]:
     """The median of each measurement. Taking turns spreads a machine's drift over all of them."""
-    pin()
+    if pinned:
+        pin()
     results = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
     return {name: statistics.median(result[name] for result in results) for name in measures}
 

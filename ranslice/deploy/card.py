@@ -8,6 +8,7 @@ from ranslice.deploy.actors import Actor
 from ranslice.deploy.placing import Placed
 from ranslice.deploy.ratios import members
 from ranslice.envs.scenario import SLOT_SECONDS
+from ranslice.envs.world import is_controlled
 
 FORMAT = 1
 _MEANINGS = {  # unit, meaning
@@ -55,7 +56,7 @@ def describe(placed: Placed, actor: Actor, model: Any) -> dict[str, Any]:
             {"name": name, "neighbours": [names[other] for other in row if other >= 0]}
             for name, row in zip(names, neighbours, strict=True)
         ],
-        "controlled_cells": list(compress(names, placed.controlled())),
+        "controlled_cells": list(compress(names, is_controlled(placed.network))),
         "training": job.model_dump(mode="json", exclude={"method", "transfer"}),
     }
 

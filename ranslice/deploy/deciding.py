@@ -18,6 +18,7 @@ from ranslice.deploy.shadow import compare
 from ranslice.envs.kpis import FIELDS, MESSAGE, SHARE, USERS
 from ranslice.envs.loading import Pathish, ScenarioSource
 from ranslice.envs.scenario import Scenario
+from ranslice.envs.world import is_controlled
 from ranslice.errors import InputError
 from ranslice.jobs.job import split_guard
 from ranslice.jobs.saved import Saved
@@ -66,13 +67,13 @@ def decide(
     }
     with one_thread():
         if shadow:
-            result |= compare(made, network, placed.controlled())
+            result |= compare(made, network, is_controlled(network))
             if not result["compared"]:
                 raise InputError(f"{kpis}: --shadow needs two slots in a row, with their budgets")
             return result
         catch_up(policy, islice(reports, min(len(log), memory_slots) - 1), log.counters)
         (last,) = made
-    return result | _budgets(last, network, placed.controlled())
+    return result | _budgets(last, network, is_controlled(network))
 
 
 def _need_columns(log: KpiLog, fields: list[int], path: Pathish, why: str) -> None:

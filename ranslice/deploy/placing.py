@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ranslice.arrays import Array
 from ranslice.data.table import listed
 from ranslice.deploy.actors import Actor, actor_of
@@ -33,12 +31,6 @@ class Placed:
     network: Scenario
     policy: Controller
     actor: Actor | None
-
-    def controlled(self) -> Array:
-        """`[cell]`: whether the policy is to set the cell's budgets."""
-        mask = np.zeros(len(self.network.cell_names), bool)
-        mask[controlled_cells(self.network) or slice(None)] = True
-        return mask
 
     def neighbours(self) -> Array:
         """`[cell, neighbour]` as the simulator finds them, or an estimate if its map is large."""

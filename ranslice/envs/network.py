@@ -19,7 +19,7 @@ from ranslice.envs.rewards import REWARDS
 from ranslice.envs.scenario import SLOT_SECONDS, Scenario
 from ranslice.envs.slot import Scratch, simulate_slot
 from ranslice.envs.traffic import Masks
-from ranslice.envs.world import Demand, applied_shares
+from ranslice.envs.world import Demand, applied_shares, is_controlled
 from ranslice.errors import InputError, RansliceError
 from ranslice.memory import require_memory
 from ranslice.settings import Settings
@@ -72,9 +72,8 @@ class Network:
         self.neighbours = find_neighbours(self.coverage, cells)
         """`[cell, neighbour]`, padded with -1."""
         self.default_shares = np.tile(_default_split(scenario), (copies * cells, 1))
-        controlled = scenario.cell_indices(scenario.controlled_cells or ())
-        held = np.tile(~np.isin(np.arange(cells), controlled), copies)
-        self._held = np.flatnonzero(held) if controlled else None
+        held = np.tile(~is_controlled(scenario), copies)
+        self._held = np.flatnonzero(held) if held.any() else None
         self.motion = np.zeros((copies * people, 5))
         self.serving = np.full(copies * people, -1, np.int32)
         """Each user's cell in the coming slot's last snapshot; -1 for one that is not active."""

@@ -97,6 +97,13 @@ def controlled_cells(scenario: Any) -> list[int] | None:
     return None if names is None else sorted(set(scenario.cell_indices(names)))
 
 
+def is_controlled(scenario: Any) -> Array:
+    """`[cell]`: whether it is among the scenario's `controlled_cells`, if there are any."""
+    mask = np.zeros(len(scenario.cell_names), bool)
+    mask[controlled_cells(scenario) or slice(None)] = True
+    return mask
+
+
 def applied_shares(shares: ArrayLike, world: World, copies: int = 1) -> Floats:
     """Check `shares` and return a copy in which each cell's sum is scaled down to at most 1.
 

@@ -1,6 +1,5 @@
 """Pre-training `sliceset` across random networks, into one checkpoint file."""
 
-import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import Field
 
 from ranslice.envs.loading import DEFAULT_SCENARIO, Pathish, build_world
 from ranslice.errors import InputError
+from ranslice.files import refuse_existing
 from ranslice.jobs.job import plan_job
 from ranslice.jobs.progress import Progress
 from ranslice.jobs.random_networks import random_network
@@ -56,8 +56,7 @@ def pretrain(
     _Length.check({"networks": networks, "slots": slots, "copies": copies}, source="")
     steps = networks * slots * copies
     path, changes = Path(out), dict(settings or {})
-    if os.path.lexists(path):
-        raise InputError(f"out: {path} exists already")
+    refuse_existing(path)
     if not path.parent.is_dir():
         raise InputError(f"out: the folder {path.parent} does not exist")
     SliceSetSettings.check(changes)

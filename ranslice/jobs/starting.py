@@ -11,9 +11,7 @@ from ranslice.trainers.loop import Engine
 from ranslice.trainers.off_policy import OffPolicy
 from ranslice.trainers.some_cells import SomeCells
 from ranslice.transfer.schemes import SCHEMES
-from ranslice.transfer.sources import (
-    matching_cells,
-)
+from ranslice.transfer.sources import matching_cells
 
 
 def learning_cells(job: Job) -> Sequence[int] | None:

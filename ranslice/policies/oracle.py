@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 
 from ranslice.arrays import Array, Floats
 from ranslice.envs.kpis import Kpis
-from ranslice.envs.world import World, controlled_cells
+from ranslice.envs.world import World, is_controlled
 from ranslice.policies.policy import in_proportion
 
 _BALANCING_ROUNDS = 24
@@ -27,8 +27,7 @@ class Oracle:
         self._world, self._effort = world, effort
         self._max_min = getattr(world.scenario, "reward", None) == "max-min"
         self._ceiling = 1 if self._max_min else np.inf
-        self._ignored = np.ones((len(world.cell_names), 1), bool)
-        self._ignored[controlled_cells(world.scenario) or slice(None)] = False
+        self._ignored = ~is_controlled(world.scenario)[:, None]
         self._batches = _distant_cells(world.neighbours)
 
     def decide(self, kpis: Kpis) -> Floats:
